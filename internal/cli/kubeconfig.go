@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// errNoKubeconfig says that neither the flags nor their defaults name a cluster.
+var errNoKubeconfig = errors.New("no kubeconfig found")
+
+// kubeFlags are the flags that choose a live cluster, shared by all commands.
+type kubeFlags struct {
+	kubeconfig string
+	context    string
+}
+
+func (k *kubeFlags) register(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.StringVar(&k.kubeconfig, "kubeconfig", "", "kubeconfig `FILE` (default $KUBECONFIG, then ~/.kube/config)")
+	flags.StringVar(&k.context, "context", "", "`NAME` of the kubeconfig context (default the current one)")
+}
+
+// clientConfig follows kubectl's rules: the flag, $KUBECONFIG, ~/.kube/config,
+// and last the account of the pod that berth runs in.
+func (k *kubeFlags) clientConfig() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = k.kubeconfig
+	rules.MigrationRules = nil // reading a cluster must not move the user's files
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: k.context})
+}
+
+// restConfig returns the way to the chosen cluster, or errNoKubeconfig. It
+// never falls back to localhost:8080.
+func (k *kubeFlags) restConfig() (*rest.Config, error) {
+	config, err := k.clientConfig().ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, fmt.Errorf("%w: name one with --kubeconfig or $KUBECONFIG", errNoKubeconfig)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	return config, nil
+}
