@@ -1,0 +1,144 @@
+// Package gen makes seeded random clusters, pods and changes for tests.
+//
+// Every object is one that an API server could hold: valid and defaulted. The
+// words that objects are made of are few, so that selectors match, ports clash
+// and domains fill up. An object is never written to once it is handed out; a
+// change carries a changed copy.
+package gen
+
+import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Cluster is a random cluster as it stands now, and the source of further pods
+// and changes. The same seed and the same calls give the same objects.
+type Cluster struct {
+	dice
+	namespaces list[*v1.Namespace]
+	nodes      list[*v1.Node]
+	pods       list[*v1.Pod]
+	// others holds Services, owners and budgets. Their names differ by kind.
+	others list[object]
+
+	templates []*v1.Pod
+	// names is how many names nodes draw from. It exceeds their number, so that
+	// pods name nodes that are gone or yet to come.
+	names  int
+	serial int
+}
+
+// New returns a cluster whose size the seed picks too: mostly under a dozen
+// nodes, sometimes none, sometimes a few hundred.
+func New(seed uint64) *Cluster {
+	d := newDice(seed)
+	largest := pick(d, 2, 4, 4, 6, 6, 8, 8, 8, 12, 12, 12, 16, 16, 24, 24, 40, 40, 80, 150, 400)
+	return populate(d, largest/4+d.IntN(largest-largest/4+1))
+}
+
+// NewSized returns a cluster that starts with the given number of nodes.
+func NewSized(seed uint64, nodes int) *Cluster {
+	return populate(newDice(seed), nodes)
+}
+
+func populate(d dice, nodes int) *Cluster {
+	c := &Cluster{dice: d, names: nodes + 1 + nodes/8}
+	for _, name := range namespaceNames {
+		if !c.chance(0.1) { // A snapshot may lack the Namespace of its pods.
+			c.Set(c.namespace(name))
+		}
+	}
+	for _, i := range c.Perm(c.names)[:nodes] {
+		c.Set(c.node(nodeName(i)))
+	}
+	for range 2 + c.IntN(6) {
+		c.templates = append(c.templates, c.template())
+	}
+	for range c.IntN(12) {
+		c.Set(c.other())
+	}
+	for range c.IntN(1 + nodes*pick(d, 1, 3, 6)) {
+		c.placePod().Apply(c)
+	}
+	return c
+}
+
+// Objects returns every object of the cluster.
+func (c *Cluster) Objects() []runtime.Object {
+	return slices.Concat(c.namespaces.objects(), c.nodes.objects(), c.others.objects(), c.pods.objects())
+}
+
+// Nodes returns the nodes.
+func (c *Cluster) Nodes() []*v1.Node { return slices.Clone(c.nodes) }
+
+// Pods returns the pods: bound, pending and finished.
+func (c *Cluster) Pods() []*v1.Pod { return slices.Clone(c.pods) }
+
+// Set adds or replaces an object. Tests use it to record what a scheduler did,
+// so that later changes build on it.
+func (c *Cluster) Set(obj runtime.Object) {
+	switch obj := obj.(type) {
+	case *v1.Namespace:
+		c.namespaces.set(obj)
+	case *v1.Node:
+		c.nodes.set(obj)
+	case *v1.Pod:
+		c.pods.set(obj)
+	case *v1.Service, *v1.ReplicationController, *appsv1.ReplicaSet, *appsv1.StatefulSet, *policyv1.PodDisruptionBudget:
+		c.others.set(obj.(object))
+	}
+}
+
+// Remove deletes an object.
+func (c *Cluster) Remove(obj runtime.Object) {
+	switch obj := obj.(type) {
+	case *v1.Namespace:
+		c.namespaces.remove(obj)
+	case *v1.Node:
+		c.nodes.remove(obj)
+	case *v1.Pod:
+		c.pods.remove(obj)
+	case object:
+		c.others.remove(obj)
+	}
+}
+
+type object interface {
+	runtime.Object
+	metav1.Object
+}
+
+// list holds objects in order of arrival, since a map's order would spoil the seed.
+type list[T object] []T
+
+func (l list[T]) index(obj T) int {
+	name, namespace := obj.GetName(), obj.GetNamespace()
+	return slices.IndexFunc(l, func(o T) bool { return o.GetName() == name && o.GetNamespace() == namespace })
+}
+
+func (l *list[T]) set(obj T) {
+	if i := l.index(obj); i >= 0 {
+		(*l)[i] = obj
+		return
+	}
+	*l = append(*l, obj)
+}
+
+func (l *list[T]) remove(obj T) {
+	if i := l.index(obj); i >= 0 {
+		*l = slices.Delete(*l, i, i+1)
+	}
+}
+
+func (l list[T]) objects() []runtime.Object {
+	all := make([]runtime.Object, len(l))
+	for i, obj := range l {
+		all[i] = obj
+	}
+	return all
+}
