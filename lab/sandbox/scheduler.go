@@ -1,0 +1,54 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/kubernetes/cmd/kube-scheduler/app"
+	"k8s.io/kubernetes/cmd/kube-scheduler/app/options"
+)
+
+// Scheduler names what answers to default-scheduler.
+type Scheduler string
+
+// The schedulers that a sandbox can run.
+const (
+	Berth    Scheduler = "berth"
+	Upstream Scheduler = "upstream"
+	None     Scheduler = "none"
+)
+
+func (s Scheduler) validate() error {
+	if s != Upstream && s != None {
+		return fmt.Errorf("--scheduler must be %s, %s or %s, not %q", Berth, Upstream, None, s)
+	}
+	return nil
+}
+
+func (s Scheduler) start(parts *supervisor, access *access) error {
+	switch s {
+	case Upstream:
+		return startUpstream(parts, access)
+	default:
+		return nil
+	}
+}
+
+func startUpstream(parts *supervisor, access *access) error {
+	flags, err := clientFlags(access, scheduler, privateDir+"/scheduler.kubeconfig")
+	if err != nil {
+		return err
+	}
+	opts := options.NewOptions()
+	if err := parseFlags(*opts.Flags, flags); err != nil {
+		return err
+	}
+	parts.run("kube-scheduler", func(ctx context.Context) error {
+		config, sched, err := app.Setup(ctx, opts)
+		if err != nil {
+			return err
+		}
+		return app.Run(ctx, config, sched)
+	})
+	return nil
+}
