@@ -1,0 +1,88 @@
+package manifest
+
+import (
+	"bufio"
+	"io"
+	"iter"
+	"regexp"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Entry is one object of a file, not yet decoded, or else a fault in the file.
+type Entry struct {
+	// Err, if set, is all that the entry holds.
+	Err *Error
+	// Type is as written, or as implied by a list such as a PodList.
+	Type   metav1.TypeMeta
+	JSON   []byte
+	Source Source
+	// IsList marks what is left of a List without its items. It follows them.
+	IsList bool
+
+	outline outline
+}
+
+// jsonStart tells JSON from YAML in flow style, whose keys are seldom quoted.
+var jsonStart = regexp.MustCompile(`^\s*\{\s*"`)
+
+// Entries returns the objects of one file, with Lists flattened. JSON is read
+// as it arrives, so there is no limit on its size but on that of each object.
+func Entries(file string, r io.Reader) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		buffered := bufio.NewReaderSize(Text(r), 64<<10)
+		start, _ := buffered.Peek(512) // Text repeats an error at the next read
+		if jsonStart.Match(start) {
+			splitter{yield: yield}.stream(buffered, Source{file, 1})
+		} else if text, err := readAll(buffered); err != nil {
+			yield(Entry{Err: fileError(file, err)})
+		} else {
+			textEntries(file, text)(yield)
+		}
+	}
+}
+
+// Decode decodes the entry with options that Lenient made.
+func (e Entry) Decode(into any, options json.Options) Errors {
+	return e.located(unmarshal(e.JSON, into, options))
+}
+
+// Errorf returns a fault of the entry, located at the field with that path.
+func (e Entry) Errorf(path, format string, args ...any) Errors {
+	err := e.Source.errorf(format, args...)
+	err.Field = path
+	return e.located(Errors{err})
+}
+
+func (e Entry) located(errs Errors) Errors {
+	if len(errs) == 0 {
+		return nil
+	}
+	return e.outline.place(errs, e.Source, e.name())
+}
+
+// name is the best name that can be had for an object that may not decode.
+func (e Entry) name() string {
+	var named struct {
+		Metadata struct {
+			Name string `json:"name"`
+		} `json:"metadata"`
+	}
+	_ = json.Unmarshal(e.JSON, &named, jsontext.AllowDuplicateNames(true)) // then the kind must do
+	return objectName(e.Type.Kind, named.Metadata.Name)
+}
+
+// object decodes the entry strictly.
+func (e Entry) object() (Object, Errors) {
+	value, fault := newValue(e.Type)
+	if fault != nil {
+		return Object{}, e.located(Errors{fault})
+	}
+	if errs := e.located(decodeObject(e.JSON, value)); errs != nil {
+		return Object{}, errs
+	}
+	value.GetObjectKind().SetGroupVersionKind(e.Type.GroupVersionKind())
+	return Object{Value: value, Raw: e.JSON, Source: e.Source, outline: e.outline}, nil
+}

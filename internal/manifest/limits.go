@@ -1,0 +1,26 @@
+package manifest
+
+import "fmt"
+
+// The limits on input, all far above real use. docs/input.md states them.
+const (
+	// maxTextBytes bounds text that is held in memory whole: a manifest, a YAML
+	// snapshot, or one object of a JSON snapshot.
+	maxTextBytes = 128 << 20
+	// maxNesting is the depth at which the YAML and JSON libraries stop.
+	maxNesting = 10_000
+	// maxListNesting bounds Lists within Lists, as each level is read again.
+	maxListNesting = 10
+	// maxAliasGrowth is how many times its written size a document may be once
+	// its aliases are expanded.
+	maxAliasGrowth = 100
+	// maxQuantityDigits and maxQuantityExponent keep quantities cheap:
+	// Kubernetes computes every digit of 1e999999999.
+	maxQuantityDigits   = 100
+	maxQuantityExponent = 100
+)
+
+var (
+	errTooLarge = fmt.Errorf("larger than the limit of %d MiB", maxTextBytes>>20)
+	errTooDeep  = fmt.Errorf("nested deeper than the limit of %d levels", maxNesting)
+)

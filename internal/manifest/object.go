@@ -1,0 +1,104 @@
+package manifest
+
+import (
+	"slices"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// Source is a place in the input.
+type Source struct {
+	File string
+	Line int // counts from 1; 0 means the file as a whole
+}
+
+// String returns "app.yaml:12".
+func (s Source) String() string {
+	if s.Line == 0 {
+		return s.File
+	}
+	return s.File + ":" + strconv.Itoa(s.Line)
+}
+
+// Object is one object of a manifest.
+type Object struct {
+	// Value has its kind and namespace set, and no defaults. Secrets and kinds
+	// that Kubernetes does not define are *unstructured.Unstructured.
+	Value runtime.Object
+	// Raw is the object as written, in JSON, for three-way merges.
+	Raw []byte
+	// Source is where the object starts.
+	Source Source
+
+	outline outline
+}
+
+// Name returns "Deployment/web".
+func (o Object) Name() string {
+	return objectName(o.kind().Kind, o.meta().GetName())
+}
+
+// Locate returns where a field is written. The path is spelled as in the API's
+// errors: "spec.containers[0].resources.limits[cpu]". A field that is not in
+// the file is located at the nearest one around it that is.
+func (o Object) Locate(path string) Source {
+	return o.outline.parsed().locate(o.Source, path)
+}
+
+// Invalid gives validation errors the file, the line and the object's name.
+func (o Object) Invalid(faults field.ErrorList) Errors {
+	var errs Errors
+	for _, fault := range faults {
+		errs = append(errs, &Error{Field: fault.Field, Message: fault.ErrorBody()})
+	}
+	return o.outline.place(errs, o.Source, o.Name())
+}
+
+// HoldsPodTemplate reports whether an object of an unknown kind describes pods,
+// which its controller would create unseen by berth.
+func (o Object) HoldsPodTemplate() bool {
+	u, ok := o.Value.(*unstructured.Unstructured)
+	return ok && holdsContainers(u.Object)
+}
+
+// holdsContainers looks for a list called "containers". The schema of a
+// CustomResourceDefinition has that word too, but never with a list.
+func holdsContainers(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		if containers, ok := value["containers"].([]any); ok && len(containers) > 0 {
+			if _, ok := containers[0].(map[string]any); ok {
+				return true
+			}
+		}
+		for _, child := range value {
+			if holdsContainers(child) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(value, holdsContainers)
+	}
+	return false
+}
+
+func (o Object) kind() schema.GroupVersionKind {
+	return o.Value.GetObjectKind().GroupVersionKind()
+}
+
+// meta cannot fail, since newValue makes only values with metadata.
+func (o Object) meta() metav1.Object {
+	return o.Value.(metav1.Object)
+}
+
+func objectName(kind, name string) string {
+	if kind == "" || name == "" {
+		return kind + name
+	}
+	return kind + "/" + name
+}

@@ -1,0 +1,66 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v3"
+)
+
+// settleRepeatedKeys leaves only the last of equal keys in the entry's JSON, as
+// kubectl does, and warns of the others.
+func (e *Entry) settleRepeatedKeys() []Warning {
+	if e.outline.node == nil {
+		if jsontext.Value(e.JSON).IsValid() {
+			return nil
+		}
+		e.JSON, e.outline = normalize(e.JSON), e.outline.parsed()
+		e.Type = cmp.Or(typeOf(e.JSON), e.Type)
+	}
+	var warnings []Warning
+	var walk func(node *yaml.Node)
+	walk = func(node *yaml.Node) {
+		warnings = append(warnings, e.repeatedKeys(node)...)
+		if e.IsList {
+			return // the items have entries of their own
+		}
+		for _, child := range node.Content {
+			walk(child)
+		}
+	}
+	if e.outline.node != nil {
+		walk(e.outline.node)
+	}
+	if len(warnings) > 0 {
+		name := e.name()
+		for i := range warnings {
+			warnings[i].Object = name
+		}
+	}
+	return warnings
+}
+
+func (e *Entry) repeatedKeys(node *yaml.Node) []Warning {
+	var warnings []Warning
+	seen := map[string]*yaml.Node{}
+	for key := range pairs(node) {
+		name := resolve(key).Value
+		earlier := seen[name]
+		seen[name] = key
+		if earlier == nil || key.Tag == mergeTag {
+			continue
+		}
+		warning := Warning{
+			Code:    DuplicateKey,
+			Source:  Source{e.Source.File, e.outline.lineOf(key)},
+			Message: fmt.Sprintf("duplicate key %q replaces the one on line %d", name, e.outline.lineOf(earlier)),
+		}
+		if node == e.outline.node && (name == "apiVersion" || name == "kind") {
+			warning.Message += `, so the object before it is lost; is a "---" missing?`
+			return []Warning{warning} // the other keys repeat for the same reason
+		}
+		warnings = append(warnings, warning)
+	}
+	return warnings
+}

@@ -1,0 +1,170 @@
+package manifest
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// errStopped ends a split whose consumer has had enough.
+var errStopped = errors.New("stopped")
+
+// splitter cuts JSON into entries. As for kubectl, any object with "items" is a
+// List.
+type splitter struct {
+	yield func(Entry) bool
+	// document is the value being split if that is known beforehand. Its outline
+	// then gives the lines of YAML, and its type that of items which name none.
+	document Entry
+	depth    int // of Lists within Lists
+}
+
+// stream splits a series of JSON values, the first of which starts at start.
+// It reports whether the consumer wants more.
+func (s splitter) stream(r io.Reader, start Source) bool {
+	tokens := newTokens(r, start)
+	for {
+		err := s.value(tokens)
+		switch {
+		case err == nil:
+		case errors.Is(err, errStopped):
+			return false
+		case err == io.EOF: //nolint:errorlint // within a value it is wrapped, and a fault
+			return true
+		default:
+			return s.yield(Entry{Err: tokens.explain(err)})
+		}
+	}
+}
+
+// split yields the entries of a value that is in memory.
+func (s splitter) split(document Entry) bool {
+	if document.Err != nil {
+		return s.yield(document)
+	}
+	if document.JSON[0] != '{' {
+		return s.yield(Entry{Err: notAnObject(document.Source, document.JSON)})
+	}
+	if !bytes.Contains(document.JSON, []byte(`"items"`)) {
+		return s.yield(document)
+	}
+	if s.depth >= maxListNesting {
+		return s.yield(Entry{Err: document.Source.errorf("Lists are nested deeper than the limit of %d", maxListNesting)})
+	}
+	s.document = document
+	s.depth++
+	return s.stream(bytes.NewReader(document.JSON), document.Source)
+}
+
+// value reads one value. All members but the items are copied, each on the line
+// where it was, since only the end tells whether this is a List or an object.
+func (s splitter) value(tokens *tokens) error {
+	if tokens.PeekKind() != '{' {
+		value, source, err := tokens.value()
+		if err != nil {
+			return err
+		}
+		return notAnObject(source, value)
+	}
+	if _, err := tokens.ReadToken(); err != nil {
+		return err
+	}
+	rest := Entry{JSON: []byte("{"), Source: tokens.position()}
+	line := rest.Source.Line
+	for tokens.PeekKind() != '}' {
+		name, at, err := tokens.value()
+		if err != nil {
+			return err
+		}
+		if next := tokens.PeekKind(); string(name) == `"items"` && (next == '[' || next == 'n') {
+			rest.IsList = true
+			err = s.items(tokens, cmp.Or(s.document.Type, typeOf(rest.JSON)))
+		} else {
+			line, err = appendMember(&rest, line, name, at.Line, tokens)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if _, err := tokens.ReadToken(); err != nil {
+		return err
+	}
+	rest.JSON = append(rest.JSON, '}')
+	return s.emitRest(rest)
+}
+
+// appendMember copies the member whose name was just read to an entry that ends
+// on line end, and returns the line on which it ends now.
+func appendMember(entry *Entry, end int, name []byte, line int, tokens *tokens) (int, error) {
+	value, _, err := tokens.value()
+	if len(entry.JSON) > 1 {
+		entry.JSON = append(entry.JSON, ',')
+	}
+	entry.JSON = append(entry.JSON, strings.Repeat("\n", line-end)...)
+	entry.JSON = append(append(append(entry.JSON, name...), ':'), value...)
+	if len(entry.JSON) > maxTextBytes {
+		err = errTooLarge
+	}
+	return line + countLines(value), err
+}
+
+func (s splitter) emitRest(rest Entry) error {
+	rest.Type = cmp.Or(s.document.Type, typeOf(rest.JSON))
+	rest.outline = outline{json: rest.JSON, firstLine: rest.Source.Line}
+	if s.document.outline.node != nil {
+		rest.outline = s.document.outline
+	}
+	if !s.yield(rest) {
+		return errStopped
+	}
+	return nil
+}
+
+func (s splitter) items(tokens *tokens, list metav1.TypeMeta) error {
+	if open, err := tokens.ReadToken(); err != nil || open.Kind() != '[' {
+		return err
+	}
+	implied := metav1.TypeMeta{APIVersion: list.APIVersion, Kind: strings.TrimSuffix(list.Kind, "List")}
+	outlines := s.document.outline.items()
+	for i := 0; tokens.PeekKind() != ']'; i++ {
+		value, source, err := tokens.value()
+		if err != nil {
+			return err
+		}
+		item := jsonEntry(value, source)
+		if i < len(outlines) {
+			item.outline, item.Source.Line = outlines[i], outlines[i].line()
+		}
+		if item.Type == (metav1.TypeMeta{}) && implied.Kind != "" {
+			item.Type = implied
+		}
+		if !s.item(item) {
+			return errStopped
+		}
+	}
+	_, err := tokens.ReadToken()
+	return err
+}
+
+func (s splitter) item(item Entry) bool {
+	if item.JSON[0] != '{' || strings.HasSuffix(item.Type.Kind, "List") {
+		return s.split(item)
+	}
+	return s.yield(item)
+}
+
+func jsonEntry(value []byte, source Source) Entry {
+	return Entry{Type: typeOf(value), JSON: value, Source: source, outline: outline{json: value, firstLine: source.Line}}
+}
+
+func notAnObject(source Source, value jsontext.Value) *Error {
+	if value.Kind() == '[' {
+		return source.errorf("expected an object, not a list; give objects one after another, or as the items of a List")
+	}
+	return source.errorf("expected an object with an apiVersion and a kind, not %s", describe(value))
+}
