@@ -1,0 +1,146 @@
+package snapshot
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/berth-sched/berth/internal/manifest"
+	"github.com/berth-sched/berth/internal/parallel"
+)
+
+const (
+	// maxObjects is ten times the largest cluster that Kubernetes supports.
+	maxObjects = 2_000_000
+	// maxErrors keeps a fault that every pod has from printing 150,000 lines.
+	maxErrors = 50
+)
+
+var lenient = manifest.Lenient()
+
+// Read reads the output of `berth snapshot` or of `kubectl get -o json` or
+// `-o yaml`, which may be gzipped. The path "-" means stdin. Fields, kinds and
+// versions that berth does not know are no error.
+func Read(path string, stdin io.Reader) (*Snapshot, error) {
+	file, name, err := manifest.Open(path, stdin)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := decompress(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: the gzip header is truncated or damaged: %w", name, err)
+	}
+
+	s := &Snapshot{}
+	var fatal, errs manifest.Errors
+	for _, result := range parallel.Map(s.items(manifest.Entries(name, text), &fatal), s.decode) {
+		s.collect(result)
+		errs = append(errs, result.errs...)
+	}
+	switch {
+	case fatal != nil: // faults of single objects are then only its symptoms
+		return nil, fatal
+	case len(errs) > maxErrors:
+		return nil, fmt.Errorf("%w\n%s: and %d more errors", errs[:maxErrors], name, len(errs)-maxErrors)
+	case errs != nil:
+		return nil, errs
+	case len(s.Objects) == 0:
+		return nil, fmt.Errorf("%s: no objects found: a snapshot holds nodes, pods and their workloads", name)
+	}
+	return s, nil
+}
+
+func decompress(r io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReaderSize(r, 64<<10)
+	if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) { // a failure comes again at the next read
+		return gzip.NewReader(buffered)
+	}
+	return buffered, nil
+}
+
+// items passes on the entries that are objects, and deals with the others: the
+// Lists around them, and faults of the file as a whole.
+func (s *Snapshot) items(entries iter.Seq[manifest.Entry], fatal *manifest.Errors) iter.Seq[manifest.Entry] {
+	return func(yield func(manifest.Entry) bool) {
+		count := 0
+		for entry := range entries {
+			switch count++; {
+			case entry.Err != nil:
+				*fatal = append(*fatal, entry.Err)
+			case entry.IsList:
+				*fatal = append(*fatal, s.readHeader(entry)...)
+			case count > maxObjects:
+				*fatal = append(*fatal, &manifest.Error{Source: entry.Source, Message: fmt.Sprintf("more objects than the limit of %d", maxObjects)})
+				return
+			case !yield(entry):
+				return
+			}
+			if len(*fatal) >= maxErrors {
+				return
+			}
+		}
+	}
+}
+
+func (s *Snapshot) readHeader(list manifest.Entry) manifest.Errors {
+	var h header
+	errs := list.Decode(&h, lenient)
+	if h.Format != "" && h.Format != format {
+		return list.Errorf("format", "this berth reads snapshots of format %s, not %q; upgrade berth", format, h.Format)
+	}
+	if !strings.HasSuffix(list.Type.Kind, "List") {
+		return list.Errorf("", `the items are not followed by "kind: List": the file is truncated`)
+	}
+	s.Missing = append(s.Missing, h.Missing...)
+	return errs
+}
+
+// decoded is what became of one entry: an object, a skipped kind, or errors.
+type decoded struct {
+	object  runtime.Object
+	skipped string
+	errs    manifest.Errors
+}
+
+func (s *Snapshot) decode(entry manifest.Entry) decoded {
+	if entry.Type.Kind == "" {
+		return decoded{errs: entry.Errorf("kind", "is missing: this is no Kubernetes object, or the file is truncated")}
+	}
+	kind, ok := kindOf(entry.Type.GroupVersionKind().GroupKind())
+	if !ok {
+		if entry.Type.APIVersion == "" {
+			return decoded{errs: entry.Errorf("apiVersion", "is missing")}
+		}
+		return decoded{skipped: entry.Type.Kind}
+	}
+	obj, _ := scheme.Scheme.New(kind.GroupVersionKind) // it has all the Kinds
+	if errs := entry.Decode(obj, lenient); errs != nil {
+		return decoded{errs: errs}
+	}
+	if obj.(metav1.Object).GetName() == "" {
+		return decoded{errs: entry.Errorf("metadata.name", "is missing")}
+	}
+	s.prepare(kind, obj)
+	return decoded{object: obj}
+}
+
+func (s *Snapshot) collect(result decoded) {
+	if result.object != nil {
+		s.Objects = append(s.Objects, result.object)
+	}
+	if result.skipped != "" {
+		if s.Skipped == nil {
+			s.Skipped = map[string]int{}
+		}
+		s.Skipped[result.skipped]++
+	}
+}
