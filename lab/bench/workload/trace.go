@@ -11,6 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
+// GPUTraceName is the name of the workload that [GPUTrace] returns.
+const GPUTraceName = "gpu-trace"
+
 const gpu v1.ResourceName = "nvidia.com/gpu"
 
 // GPUTrace reads Alibaba's GPU cluster trace from gpu-trace-nodes.csv and
@@ -34,7 +37,7 @@ func GPUTrace(dir string) (Workload, error) {
 		pod.Spec.Containers[0].Resources.Limits = size
 		s.Pending = append(s.Pending, pod)
 	})
-	return Workload{Name: "gpu-trace", Title: "The GPU trace", Floor: hardFloor, Build: func(Size) *Scenario { return s }}, err
+	return Workload{Name: GPUTraceName, Title: "The GPU trace", Floor: hardFloor, Build: func(Size) *Scenario { return s }}, err
 }
 
 // readTrace calls each with every row of a file, by column, and the row's resources.

@@ -1,0 +1,141 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	goruntime "runtime"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/klog/v2"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+
+	"github.com/berth-sched/berth/lab/bench/workload"
+)
+
+const (
+	// window is how many pods wait at a time. The queue never runs dry, and a
+	// run that is cut short still sees each of its pods through to the end.
+	window = 32
+	// patience is how long a run may go without an answer.
+	patience = time.Minute
+)
+
+// RunOptions says how to [Run].
+type RunOptions struct {
+	// AllNodes turns off the sampling of nodes.
+	AllNodes bool
+	// Limit is the time after which no more pods are handed in; 0 is none.
+	Limit time.Duration
+}
+
+// Timing is how long kube-scheduler took to place or refuse so many pods.
+type Timing struct {
+	Placed, Refused int
+	Elapsed         time.Duration
+}
+
+// answer is a pod's end: bound, or refused with no hope from preemption.
+type answer struct {
+	pod    types.UID
+	placed bool
+}
+
+// Run times kube-scheduler's own loop, queue and informers on a scenario, with
+// nothing behind them to slow them: a binding does nothing, and a victim is gone
+// at once. The clock starts when the cluster is loaded.
+func Run(ctx context.Context, s *workload.Scenario, options RunOptions) (Timing, error) {
+	ctx, cancel := context.WithCancel(quiet(ctx))
+	defer cancel()
+	answers := make(chan answer, window)
+	report := func(a answer) {
+		select {
+		case answers <- a:
+		case <-ctx.Done():
+		}
+	}
+	api := newMemoryAPI(s, func(pod types.UID) { report(answer{pod: pod, placed: true}) })
+
+	var sampling []scheduler.Option
+	if options.AllNodes {
+		sampling = append(sampling, allNodes())
+	}
+	sched, informers, err := newScheduler(ctx, api.client, sampling...)
+	if err != nil {
+		return Timing{}, err
+	}
+	onRefusal(sched, func(pod *v1.Pod) { report(answer{pod: pod.UID}) })
+	changes := s.Changes
+	beforeDecision(sched, func() {
+		if len(changes) > 0 {
+			changes[0].Apply(api)
+			changes = changes[1:]
+		}
+	})
+
+	informers.Start(ctx.Done())
+	defer func() { cancel(); informers.Shutdown() }()
+	informers.WaitForCacheSync(ctx.Done())
+	if err := sched.WaitForHandlersSync(ctx); err != nil {
+		return Timing{}, fmt.Errorf("loading the cluster into kube-scheduler: %w", err)
+	}
+	go sched.Run(ctx)
+	goruntime.GC()
+	return feed(api, s.Pending, answers, options.Limit)
+}
+
+func onRefusal(sched *scheduler.Scheduler, refused func(*v1.Pod)) {
+	handle := sched.FailureHandler
+	sched.FailureHandler = func(ctx context.Context, f framework.Framework, info *framework.QueuedPodInfo, status *fwk.Status, nomination *fwk.NominatingInfo, start time.Time) {
+		pod := info.Pod
+		handle(ctx, f, info, status, nomination, start)
+		if nomination.Mode() == fwk.ModeOverride && nomination.NominatedNodeName == "" {
+			refused(pod)
+		}
+	}
+}
+
+func beforeDecision(sched *scheduler.Scheduler, do func()) {
+	next := sched.NextEntity
+	sched.NextEntity = func(logger klog.Logger) (framework.QueuedEntityInfo, error) {
+		entity, err := next(logger)
+		do()
+		return entity, err
+	}
+}
+
+// feed hands in the pods, and waits for an answer to each that it handed in.
+func feed(api *memoryAPI, pods []*v1.Pod, answers <-chan answer, limit time.Duration) (Timing, error) {
+	var timing Timing
+	waiting := sets.New[types.UID]()
+	start := time.Now()
+	for {
+		for len(pods) > 0 && len(waiting) < window && (limit == 0 || timing.Elapsed < limit) {
+			waiting.Insert(pods[0].UID)
+			api.Set(pods[0])
+			pods = pods[1:]
+		}
+		if len(waiting) == 0 {
+			return timing, nil
+		}
+		select {
+		case a := <-answers:
+			switch {
+			case !waiting.Has(a.pod): // A refused pod was tried again.
+			case a.placed:
+				timing.Placed++
+			default:
+				timing.Refused++
+			}
+			waiting.Delete(a.pod)
+			timing.Elapsed = time.Since(start)
+		case <-time.After(patience):
+			return timing, errors.New("kube-scheduler has stopped answering")
+		}
+	}
+}
