@@ -1,0 +1,5 @@
+// Package tutorial tests docs/tutorial.md by running it in a sandbox.
+//
+// An sh block acts: it runs once, and must succeed. A console block looks: each
+// of its commands is repeated until it prints what the page shows.
+package tutorial
