@@ -12,8 +12,11 @@ import (
 )
 
 var (
-	sandboxBinary = sync.OnceValues(func() (string, error) { return build("BERTH_SANDBOX_BIN", "lab", "berth-sandbox") })
-	berthBinary   = sync.OnceValues(func() (string, error) { return build("BERTH_BIN", ".", "berth") })
+	sandboxBinary = sync.OnceValues(func() (string, error) {
+		return build("BERTH_SANDBOX_BIN", "berth-sandbox", "lab", "./cmd/berth-sandbox")
+	})
+	berthBinary  = sync.OnceValues(func() (string, error) { return build("BERTH_BIN", "berth", ".", "./cmd/berth") })
+	racingBinary = sync.OnceValues(func() (string, error) { return build("BERTH_RACE_BIN", "berth-race", ".", "-race", "./cmd/berth") })
 )
 
 // Binary returns the path of berth-sandbox: $BERTH_SANDBOX_BIN if that is set,
@@ -23,9 +26,12 @@ func Binary() (string, error) { return sandboxBinary() }
 // BerthBinary is like [Binary] for berth itself, with $BERTH_BIN.
 func BerthBinary() (string, error) { return berthBinary() }
 
-// build compiles a command of the module in the given folder of the checkout.
+// RacingBerthBinary is like [BerthBinary] with the race detector, and $BERTH_RACE_BIN.
+func RacingBerthBinary() (string, error) { return racingBinary() }
+
+// build runs go build in a module's folder of the checkout, to make bin/name.
 // The output has a fixed path, since go then links only if something changed.
-func build(override, module, name string) (string, error) {
+func build(override, name, module string, args ...string) (string, error) {
 	if path := os.Getenv(override); path != "" {
 		return filepath.Abs(path)
 	}
@@ -46,7 +52,7 @@ func build(override, module, name string) (string, error) {
 	}
 	defer lock.Close()
 
-	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "./cmd/"+name)
+	cmd := exec.Command("go", append([]string{"build", "-ldflags=-s -w", "-o", binary}, args...)...)
 	cmd.Dir = filepath.Join(root, module)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", name, err, out)

@@ -5,7 +5,8 @@ import (
 	"syscall"
 )
 
-// dieWithParent leaves no cluster behind when a test panics or times out.
-func dieWithParent(cmd *exec.Cmd) {
+// DieWithParent makes a command end with this process, so that a test that
+// panics or times out leaves nothing behind.
+func DieWithParent(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 }

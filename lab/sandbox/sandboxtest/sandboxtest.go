@@ -101,7 +101,7 @@ func (s *Sandbox) start(ctx context.Context) error {
 	var stderr bytes.Buffer
 	cmd := exec.Command(s.binary, s.args...)
 	cmd.Stdout, cmd.Stderr = &firstWrite{seen: ready}, &stderr // stdout is silent until the cluster is ready
-	dieWithParent(cmd)
+	DieWithParent(cmd)
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("starting berth-sandbox: %w", err)
 	}
@@ -181,7 +181,7 @@ func (s *Sandbox) Env() []string {
 func (s *Sandbox) Kubectl(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, s.binary, append([]string{"kubectl"}, args...)...)
 	cmd.Env = s.Env()
-	dieWithParent(cmd)
+	DieWithParent(cmd)
 	return cmd
 }
 
