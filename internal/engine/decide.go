@@ -1,0 +1,161 @@
+package engine
+
+import (
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/cluster"
+	"github.com/berth-sched/berth/internal/rules"
+)
+
+// A Decision says where a pod goes, or why it goes nowhere.
+type Decision struct {
+	Pod *v1.Pod
+	// Node is the choice without preemption. The fields below are set only if it is "".
+	Node string
+	// Message is kube-scheduler's whole text, with the part about preemption.
+	Message string
+	// Failed says that kube-scheduler would report an error, not an unschedulable pod.
+	Failed bool
+	// Nominated is what the pod's status.nominatedNodeName should now be.
+	Nominated string
+	// Preemption is the way to make room, or nil if there is none.
+	Preemption *Preemption
+
+	version uint64 // of the cluster that was judged
+	blocked bool   // pods on other nodes had a part in a refusal
+}
+
+// A Preemption is a set of pods whose eviction makes room on a node.
+type Preemption struct {
+	Node             string
+	Victims          []*v1.Pod // the most important first
+	BudgetViolations int       // how many of them a disruption budget would protect
+	Displaced        []*v1.Pod // pods of lower priority that lose their nomination to the node
+}
+
+// evicts reports whether there is a preemption with a victim that is not terminating already.
+func (p *Preemption) evicts() bool {
+	return p != nil && slices.ContainsFunc(p.Victims, func(v *v1.Pod) bool { return v.DeletionTimestamp == nil })
+}
+
+// Decide finds the best node for a pod among all nodes, or else the best
+// preemption. It changes nothing. The pod need not be known to the engine; one
+// that has a node is judged as if it were taken off.
+func (e *Engine) Decide(pod *v1.Pod) Decision {
+	s := e.subject(pod)
+	defer e.dismiss(s)
+	return e.decide(s.pod)
+}
+
+func (e *Engine) decide(pod *cluster.Pod) Decision {
+	a := e.attempt(pod)
+	d := a.decide()
+	d.Pod, d.version = pod.Object, e.cluster.Version()
+	return d
+}
+
+// An attempt is one pod being judged against the cluster as it stands.
+type attempt struct {
+	*workspace
+	cluster *cluster.Cluster
+	pod     *cluster.Pod
+	shape   *shape
+	program *rules.Program
+	tieSeed uint64
+	// anonymous makes the attempt speak for any pod of the shape, by counting the pod's own nomination against it.
+	anonymous bool
+}
+
+// attempt returns an attempt that is good until the next, or until the cluster changes.
+func (e *Engine) attempt(pod *cluster.Pod) attempt { return e.attemptAs(pod, e.shapes.of(pod)) }
+
+func (e *Engine) attemptAs(pod *cluster.Pod, s *shape) attempt {
+	return attempt{workspace: &e.work, cluster: e.cluster, pod: pod, shape: s, program: s.currentProgram(e.cluster), tieSeed: e.options.TieSeed}
+}
+
+func (a *attempt) decide() Decision {
+	switch {
+	case a.cluster.NodeCount() == 0:
+		return Decision{Message: "no nodes available to schedule pods"}
+	case a.shape.Err != nil:
+		return Decision{Message: "parsing pod: " + a.shape.Err.Error(), Failed: true}
+	}
+	// A nominated node that fits wins unscored.
+	if n := a.pod.Nominated; n != nil && n.Exists() && a.fits(n.ID) {
+		return Decision{Node: n.Name}
+	}
+	// Any other pod of the shape gets the same refusal, until something changes.
+	typical := a.pod.Pin == "" && a.pod.Nominated == nil
+	if known := a.shape.refusal; typical && known.Message != "" && known.version == a.cluster.Version() {
+		return known
+	}
+	best, fitting := a.choose()
+	switch {
+	case fitting > 1 && a.program.ScoreErr != nil:
+		return Decision{Message: a.program.ScoreErr.Error(), Failed: true}
+	case fitting > 0:
+		return Decision{Node: a.cluster.Node(best).Name}
+	}
+	d := a.refuse()
+	if typical && d.Preemption == nil {
+		d.version = a.cluster.Version()
+		a.shape.refusal = d
+	}
+	return d
+}
+
+// choose returns the best node, and how many fit.
+func (a *attempt) choose() (best cluster.NodeID, fitting int) {
+	if a.pod.Pin == "" {
+		return a.bestOf(a.currentRanking())
+	}
+	if n := a.cluster.NodeNamed(a.pod.Pin); n != nil && a.fits(n.ID) {
+		return n.ID, 1
+	}
+	return 0, 0
+}
+
+// A subject is a pod that a caller asks about, made to look pending.
+type subject struct {
+	pod      *cluster.Pod
+	stranger bool // it is tracked only for the question
+
+	// known is the engine's own pod of that name, if it had to make way, from this node or nomination.
+	known           *cluster.Pod
+	node, nominated string
+}
+
+// subject prepares a pod for judging. The caller must dismiss it.
+func (e *Engine) subject(pod *v1.Pod) subject {
+	p := e.find(pod)
+	if p != nil && p.Object == pod && p.Node == nil {
+		return subject{pod: &p.Pod}
+	}
+	s := subject{pod: &cluster.Pod{}, stranger: true}
+	e.cluster.Track(s.pod, pod)
+	nomination := pod.Status.NominatedNodeName
+	if p != nil {
+		s.known, s.node, s.nominated = &p.Pod, p.NodeName(), p.NominatedName()
+		if nomination == p.Object.Status.NominatedNodeName {
+			nomination = s.nominated
+		}
+		e.cluster.Place(s.known, "")
+		e.cluster.Nominate(s.known, "")
+	}
+	if pod.Spec.NodeName == "" {
+		e.cluster.Nominate(s.pod, nomination)
+	}
+	return s
+}
+
+func (e *Engine) dismiss(s subject) {
+	if s.stranger {
+		e.cluster.Untrack(s.pod)
+	}
+	if s.known != nil {
+		e.cluster.Place(s.known, s.node)
+		e.cluster.Nominate(s.known, s.nominated)
+	}
+}

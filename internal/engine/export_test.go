@@ -1,0 +1,4 @@
+package engine
+
+// LimitShapes lets a test reach cache eviction with few shapes.
+func (e *Engine) LimitShapes(limit int) { e.shapes.limit = limit }

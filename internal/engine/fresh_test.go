@@ -1,0 +1,176 @@
+package engine_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/engine"
+	"github.com/berth-sched/berth/internal/gen"
+)
+
+var seeds = flag.Uint64("seeds", 60, "how many random histories each property test runs")
+
+// A history is a random cluster, and one engine that lives through all its changes.
+type history struct {
+	*testing.T
+	random  *rand.Rand
+	cluster *gen.Cluster
+	warm    *engine.Engine
+	options engine.Options
+}
+
+func eachHistory(t *testing.T, run func(*history)) {
+	for seed := range *seeds {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			t.Parallel()
+			h := &history{T: t, random: rand.New(rand.NewPCG(seed, 0)), cluster: gen.New(seed)}
+			if seed%6 == 0 {
+				h.cluster = gen.NewSized(seed, 70+h.random.IntN(60)) // deep heaps, several words to a set, far subclasses
+			}
+			if seed%7 == 0 {
+				h.options.TieSeed = seed
+			}
+			if h.warm = h.fresh(); seed%5 == 0 {
+				h.warm.LimitShapes(2)
+			}
+			run(h)
+		})
+	}
+}
+
+func (h *history) fresh() *engine.Engine {
+	e := engine.New(h.options)
+	for _, obj := range h.cluster.Objects() {
+		e.Set(obj)
+	}
+	return e
+}
+
+func (h *history) set(pod *v1.Pod) {
+	h.cluster.Set(pod)
+	h.warm.Set(pod)
+}
+
+// carryOut commits a decision, and writes to the objects what a scheduler would.
+func (h *history) carryOut(d engine.Decision) {
+	h.warm.Commit(d)
+	if d.Node != "" {
+		h.set(gen.Bound(d.Pod, d.Node))
+		return
+	}
+	h.set(gen.Nominated(d.Pod, d.Nominated))
+	if d.Preemption == nil {
+		return
+	}
+	for _, pod := range d.Preemption.Displaced {
+		h.set(gen.Nominated(pod, ""))
+	}
+	for _, victim := range d.Preemption.Victims {
+		if victim.DeletionTimestamp == nil {
+			h.set(gen.Preempted(victim))
+		}
+	}
+}
+
+func diff[T any](want, got T) string {
+	return cmp.Diff(want, got, cmpopts.IgnoreUnexported(engine.Decision{}),
+		cmp.Transformer("name", func(p *v1.Pod) string { return p.Namespace + "/" + p.Name }))
+}
+
+func TestWarmEngineAnswersAsAFreshOne(t *testing.T) {
+	eachHistory(t, func(h *history) {
+		regulars := []*v1.Pod{h.cluster.NewPod(), h.cluster.NewPod(), h.cluster.NewPod()}
+		for step := range 40 {
+			for range h.random.IntN(4) {
+				h.cluster.Change().Apply(h.warm)
+			}
+			pod := h.cluster.Replica(regulars[h.random.IntN(len(regulars))])
+			h.set(pod)
+			pods := h.cluster.Pods()
+			fresh := h.fresh()
+			for _, subject := range []*v1.Pod{h.cluster.NewPod(), pods[h.random.IntN(len(pods))], pod} {
+				want := fresh.Explain(subject)
+				if d := diff(want, h.warm.Explain(subject)); d != "" {
+					h.Fatalf("step %d, pod %s (-fresh +warm):\n%s", step, subject.Name, d)
+				}
+				h.requireBest(want)
+			}
+			h.carryOut(h.warm.Decide(pod))
+		}
+	})
+}
+
+// requireBest checks the choice, which looks at class leaders only, against the verdicts on every node.
+func (h *history) requireBest(x engine.Explanation) {
+	fitting := slices.DeleteFunc(x.Nodes, func(v engine.NodeVerdict) bool { return len(v.Reasons) > 0 })
+	if x.Failed || len(fitting) == 0 && x.Node == "" {
+		return
+	}
+	chosen := slices.IndexFunc(fitting, func(v engine.NodeVerdict) bool { return v.Name == x.Node })
+	if chosen < 0 {
+		h.Fatalf("pod %s goes to %q, which is not among the %d nodes that fit", x.Pod.Name, x.Node, len(fitting))
+	}
+	if x.Node == x.Pod.Status.NominatedNodeName {
+		return
+	}
+	load := map[string]int{}
+	for _, pod := range h.cluster.Pods() {
+		if pod.Name != x.Pod.Name && pod.Status.Phase != v1.PodSucceeded && pod.Status.Phase != v1.PodFailed {
+			load[pod.Spec.NodeName]++
+		}
+	}
+	for i, v := range fitting {
+		winsTie := h.options.TieSeed == 0 && (load[v.Name] < load[x.Node] || load[v.Name] == load[x.Node] && i < chosen)
+		if v.Total > fitting[chosen].Total || v.Total == fitting[chosen].Total && winsTie {
+			h.Fatalf("pod %s goes to %+v, but %+v is better", x.Pod.Name, fitting[chosen], v)
+		}
+	}
+}
+
+func TestNoPodStaysParkedThatAChangeHasHelped(t *testing.T) {
+	eachHistory(t, func(h *history) {
+		for step := range 40 {
+			for range 1 + h.random.IntN(3) {
+				h.cluster.Change().Apply(h.warm)
+			}
+			if step%3 == 0 {
+				pod := h.cluster.NewPod()
+				for range 1 + h.random.IntN(4) {
+					h.set(h.cluster.Replica(pod))
+				}
+			}
+			h.drain()
+			fresh := h.fresh()
+			for _, pod := range h.warm.Parked() {
+				d := fresh.Decide(pod)
+				if d.Node != "" || d.Nominated != pod.Status.NominatedNodeName && pod.Status.NominatedNodeName == "" {
+					h.Fatalf("step %d: pod %s is parked, but could go to %q or preempt on %q", step, pod.Name, d.Node, d.Nominated)
+				}
+			}
+		}
+	})
+}
+
+func (h *history) drain() {
+	for turn := range 10_000 {
+		pod, ok := h.warm.Next()
+		if !ok {
+			return
+		}
+		d := h.warm.Decide(pod)
+		if turn%8 == 0 {
+			if diff := diff(h.fresh().Decide(pod), d); diff != "" {
+				h.Fatalf("pod %s (-fresh +warm):\n%s", pod.Name, diff)
+			}
+		}
+		h.carryOut(d)
+	}
+	h.Fatal("the queue never empties")
+}

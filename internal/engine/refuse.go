@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/cluster"
+	"github.com/berth-sched/berth/internal/rules"
+)
+
+// refuse decides for a pod that fits no node: it says why, and looks for a preemption.
+func (a *attempt) refuse() Decision {
+	a.nodes = a.candidates(a.nodes[:0])
+	unnamed := a.cluster.NodeCount() - len(a.nodes)
+	refusals := a.newDiagnosis()
+	a.diagnose(a.nodes, refusals)
+
+	d := Decision{blocked: a.blocked(refusals)}
+	if rejection := a.program.Rejection; rejection != "" {
+		d.Message = a.noNodes(rejection)
+	} else {
+		d.Message = a.summary(refusals, map[string]int{rules.Unnamed().Message: unnamed})
+	}
+	d.Message += " preemption: " + a.preempt(&d, refusals.curable)
+	return d
+}
+
+// candidates appends the nodes that kube-scheduler would run its filters on.
+func (a *attempt) candidates(nodes []cluster.NodeID) []cluster.NodeID {
+	switch {
+	case a.program.Rejection != "":
+	case a.pod.Pin != "":
+		if n := a.cluster.NodeNamed(a.pod.Pin); n != nil {
+			nodes = append(nodes, n.ID)
+		}
+	case a.program.Named == nil:
+		nodes = a.cluster.AllNodes().AppendTo(nodes)
+	default:
+		nodes = a.program.Named.AppendTo(nodes)
+		if n := a.pod.Nominated; n != nil && n.Exists() && !a.program.Named.Has(n.ID) {
+			nodes = append(nodes, n.ID)
+		}
+	}
+	return nodes
+}
+
+// isCandidate reports whether candidates would list a node.
+func (a *attempt) isCandidate(n *cluster.Node) bool {
+	switch {
+	case a.program.Rejection != "":
+		return false
+	case a.pod.Pin != "":
+		return a.pod.Pin == n.Name
+	}
+	return a.program.Named == nil || a.program.Named.Has(n.ID) || a.pod.Nominated == n
+}
+
+// preempt completes a refusal with a preemption, if there is one, and returns what kube-scheduler says of it.
+func (a *attempt) preempt(d *Decision, curable []cluster.NodeID) string {
+	if why := a.ineligibility(curable); why != "" {
+		d.Nominated = a.pod.NominatedName()
+		return "not eligible due to " + why + "."
+	}
+	if best, found := a.cheapestPreemption(curable); found {
+		d.Preemption = a.preemptionOn(best)
+		d.Nominated, d.blocked = d.Preemption.Node, a.program.HasSharedFilters()
+		return fmt.Sprintf("found a potential placement for pod on node %s, preempting %d victims", d.Nominated, len(d.Preemption.Victims))
+	}
+	refusals, victimless := a.diagnosePreemption(curable)
+	d.blocked = d.blocked || a.blocked(refusals)
+	return a.summary(refusals, map[string]int{
+		"No preemption victims found for incoming pod": victimless,
+		"Preemption is not helpful for scheduling":     a.cluster.NodeCount() - len(curable),
+	})
+}
+
+// ineligibility returns why the pod may not preempt, or "".
+func (a *attempt) ineligibility(curable []cluster.NodeID) string {
+	if !a.pod.Spec.MayPreempt {
+		return "preemptionPolicy=" + string(v1.PreemptNever)
+	}
+	if n := a.pod.Nominated; n != nil && n.Exists() && slices.Contains(curable, n.ID) &&
+		slices.ContainsFunc(a.lesserPods(n.ID), (*cluster.Pod).Preempted) {
+		return "a terminating pod on the nominated node"
+	}
+	return ""
+}
+
+// summary writes how many nodes each message refuses: those of a diagnosis, and those already in counts.
+func (a *attempt) summary(d *diagnosis, counts map[string]int) string {
+	for i, count := range d.counts {
+		counts[a.program.Filters[i].Message] += count
+	}
+	var parts []string
+	for message, count := range counts {
+		if count > 0 {
+			parts = append(parts, strconv.Itoa(count)+" "+message)
+		}
+	}
+	slices.Sort(parts) // as text, like upstream: 10 comes before 2
+	return a.noNodes(strings.Join(parts, ", "))
+}
+
+func (a *attempt) noNodes(why string) string {
+	return fmt.Sprintf("0/%d nodes are available: %s.", a.cluster.NodeCount(), why)
+}

@@ -1,0 +1,118 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/berth-sched/berth/internal/cluster"
+)
+
+// A compiler is what a rule is given: the shape, and ways to add to its program.
+type compiler struct {
+	*Program
+	shape *cluster.Shape
+
+	// selected holds the nodes that pass node affinity, and tolerated those that
+	// pass the taints. Their rules fill them in for spread, which comes later.
+	selected, tolerated cluster.NodeSet
+}
+
+func (cc *compiler) filter(f Filter) {
+	cc.Filters = append(cc.Filters, f)
+	if s, ok := f.Condition.(supposer); ok {
+		cc.supposers = append(cc.supposers, s)
+	}
+}
+
+// allowOnly adds a Fixed filter that refuses the nodes outside a set.
+func (cc *compiler) allowOnly(allowed cluster.NodeSet, rule, message string, detail func(*cluster.Node) string) {
+	cc.Open.Intersect(allowed)
+	cc.filter(Filter{Rule: rule, Message: message, Scope: Fixed, Condition: &membership{cc.cluster, allowed, detail}})
+}
+
+type membership struct {
+	cluster *cluster.Cluster
+	allowed cluster.NodeSet
+	detail  func(*cluster.Node) string
+}
+
+func (m *membership) Refuse(nodes []cluster.NodeID, refused []bool) {
+	for i, id := range nodes {
+		if !m.allowed.Has(id) {
+			refused[i] = true
+		}
+	}
+}
+
+func (m *membership) Explain(id cluster.NodeID, reason *Reason) {
+	reason.Detail = m.detail(m.cluster.Node(id))
+}
+
+func (cc *compiler) scorer(s Scorer) { cc.Scorers = append(cc.Scorers, s) }
+
+// counter returns the counter for a query, held for as long as the program.
+func (cc *compiler) counter(q cluster.Query) *cluster.Counter {
+	k := cc.cluster.HoldCounter(q)
+	cc.counters = append(cc.counters, k)
+	return k
+}
+
+// tally returns a counter's sums, held for as long as the program, and makes them a trait.
+func (cc *compiler) tally(k *cluster.Counter, key cluster.TopologyKey, eligible *cluster.NodeSet) *cluster.Tally {
+	t := cc.cluster.HoldTally(k, key, eligible)
+	cc.tallies = append(cc.tallies, t)
+	cc.Traits = append(cc.Traits, Trait{TraitID{counter: k, topology: t.Topology}, t.Classify})
+	return t
+}
+
+// watch says that a filter reads a tally, and which of its changes may make the filter accept more nodes.
+func (cc *compiler) watch(t *cluster.Tally, reliefs ...*uint64) {
+	cc.watched = append(cc.watched, t)
+	cc.reliefs = append(cc.reliefs, reliefs...)
+}
+
+// setTrait makes it a trait whether a node is in a set, unless all are or none is.
+// The index tells the sets of one rule apart.
+func (cc *compiler) setTrait(rule string, index int, set cluster.NodeSet) {
+	if size := set.Len(); size == 0 || size == cc.cluster.NodeCount() {
+		return
+	}
+	cc.Traits = append(cc.Traits, Trait{TraitID{rule: rule, index: index}, weightedSets{{set, 1}}.sum})
+}
+
+// setOf returns a new set of the given nodes.
+func (cc *compiler) setOf(nodes []cluster.NodeID) cluster.NodeSet {
+	if len(nodes) == cc.cluster.NodeCount() {
+		return cc.cluster.AllNodes()
+	}
+	set := cc.cluster.NoNodes()
+	set.Add(nodes...)
+	return set
+}
+
+// weightedSets gives each node the sum of the weights of the sets that it is in.
+type weightedSets []weightedSet
+
+type weightedSet struct {
+	nodes  cluster.NodeSet
+	weight int64
+}
+
+func (w weightedSets) sum(nodes []cluster.NodeID, sums []int64) {
+	clear(sums[:len(nodes)])
+	for _, set := range w {
+		for i, id := range nodes {
+			if set.nodes.Has(id) {
+				sums[i] += set.weight
+			}
+		}
+	}
+}
+
+// scaleToMax turns raw scores, none negative, into shares of the greatest.
+func scaleToMax(points []int64) {
+	if most := slices.Max(points); most > 0 {
+		for i := range points {
+			points[i] = maxScore * points[i] / most
+		}
+	}
+}

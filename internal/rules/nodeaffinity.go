@@ -1,0 +1,137 @@
+package rules
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/berth-sched/berth/internal/cluster"
+)
+
+// Unnamed is the reason for a node that kube-scheduler does not even look at,
+// because the pod's node affinity names others.
+func Unnamed() Reason {
+	return Reason{
+		Rule:    NodeAffinity,
+		Message: "node(s) didn't satisfy plugin(s) [" + NodeAffinity + "]",
+		Detail:  "matchFields names other nodes",
+	}
+}
+
+// nodeAffinity holds a pod to the nodes that match its node selector and any one
+// of its required terms, and favours those that match its preferred terms.
+func nodeAffinity(cc *compiler) {
+	requireNodes(cc)
+	preferNodes(cc)
+}
+
+func requireNodes(cc *compiler) {
+	selector, required := cc.shape.NodeSelector, cc.shape.RequiredNodes
+	if len(selector) == 0 && required == nil {
+		return
+	}
+	cc.selected = cc.cluster.AllNodes()
+	for key, value := range selector {
+		cc.selected.Intersect(cc.setOf(cc.cluster.NodesWithLabel(key, value)))
+	}
+	var terms []nodeTerm
+	if required != nil {
+		matching := cc.cluster.NoNodes()
+		for i := range required.NodeSelectorTerms {
+			term := compileNodeTerm(cc, &required.NodeSelectorTerms[i])
+			matching.Union(term.nodes)
+			terms = append(terms, term)
+		}
+		cc.selected.Intersect(matching)
+		nameNodes(cc, required.NodeSelectorTerms)
+	}
+	cc.allowOnly(cc.selected, NodeAffinity, "node(s) didn't match Pod's node affinity/selector",
+		func(n *cluster.Node) string { return mismatches(n, selector, terms) })
+}
+
+// nameNodes narrows the search to the nodes that the terms name, if each of them names some.
+func nameNodes(cc *compiler, terms []v1.NodeSelectorTerm) {
+	names := sets.New[string]()
+	for _, term := range terms {
+		var own sets.Set[string]
+		for _, field := range term.MatchFields {
+			switch {
+			case field.Key != metav1.ObjectNameField || field.Operator != v1.NodeSelectorOpIn:
+			case own == nil:
+				own = sets.New(field.Values...)
+			default:
+				own = own.Intersection(sets.New(field.Values...))
+			}
+		}
+		if own == nil {
+			return
+		}
+		maps.Copy(names, own)
+	}
+	if len(terms) == 0 {
+		return
+	}
+	if len(names) == 0 {
+		cc.Rejection = "pod affinity terms conflict"
+	}
+	named := nodesNamed(cc, names.UnsortedList())
+	cc.Named = &named
+}
+
+func preferNodes(cc *compiler) {
+	preferred := cc.shape.PreferredNodes
+	if len(preferred) == 0 {
+		return
+	}
+	if _, err := nodeaffinity.NewPreferredSchedulingTerms(preferred); err != nil {
+		cc.ScoreErr = fmt.Errorf("running PreScore plugin %q: %w", NodeAffinity, err)
+		return
+	}
+	var terms weightedSets
+	for i := range preferred {
+		weight := max(int64(preferred[i].Weight), 0) // the API allows 1 to 100
+		terms = append(terms, weightedSet{compileNodeTerm(cc, &preferred[i].Preference).nodes, weight})
+	}
+	cc.Traits = append(cc.Traits, Trait{TraitID{rule: NodeAffinity}, terms.sum})
+	cc.scorer(Scorer{Rule: NodeAffinity, Weight: 2, Scope: Shared,
+		Score: func(nodes []cluster.NodeID, _ []int32, points []int64) bool {
+			terms.sum(nodes, points)
+			scaleToMax(points)
+			return true
+		}})
+}
+
+func mismatches(n *cluster.Node, selector map[string]string, terms []nodeTerm) string {
+	var texts []string
+	for _, key := range slices.Sorted(maps.Keys(selector)) {
+		if value, ok := n.Object.Labels[key]; !ok || value != selector[key] {
+			texts = append(texts, fmt.Sprintf("nodeSelector wants %s=%s, %s", key, selector[key], labelOf(n, key)))
+		}
+	}
+	if !slices.ContainsFunc(terms, func(t nodeTerm) bool { return t.nodes.Has(n.ID) }) {
+		for i, term := range terms {
+			subject := "affinity"
+			if len(terms) > 1 {
+				subject = fmt.Sprintf("affinity term %d", i+1)
+			}
+			texts = append(texts, subject+" "+term.mismatch(n))
+		}
+	}
+	if len(texts) == 0 {
+		return "affinity has no terms, and so matches no node"
+	}
+	return strings.Join(texts, "; ")
+}
+
+func labelOf(n *cluster.Node, key string) string {
+	if value, ok := n.Object.Labels[key]; ok {
+		return fmt.Sprintf("node has %s=%s", key, value)
+	}
+	return "node has no such label"
+}

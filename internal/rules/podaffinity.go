@@ -1,0 +1,220 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/berth-sched/berth/internal/cluster"
+)
+
+// podAffinity places a pod with or away from other pods. Anti-affinity binds in
+// both directions, and every kind of term but that one scores in both.
+func podAffinity(cc *compiler) {
+	var sought []*cluster.Term
+	for _, t := range cc.shape.Terms {
+		if t.Required() && !t.Anti {
+			sought = append(sought, t)
+		}
+	}
+	if len(sought) > 0 {
+		requireCompany(cc, sought)
+	}
+	for _, t := range cc.shape.Terms {
+		if t.Required() && t.Anti {
+			requireAbsence(cc, t, cc.counter(cc.cluster.Query(t)), "node(s) didn't match pod anti-affinity rules", "%s is in %s and matches %s")
+		}
+	}
+	for _, t := range cc.shape.Selected {
+		if t.Required() && t.Anti {
+			requireAbsence(cc, t, t.Holders, "node(s) didn't satisfy existing pods anti-affinity rules", "%s is in %s and keeps away %s")
+		}
+	}
+	preferCompany(cc)
+}
+
+func termTally(cc *compiler, t *cluster.Term, counter *cluster.Counter) *cluster.Tally {
+	return cc.tally(counter, cluster.TopologyKey{Label: t.Key}, nil)
+}
+
+// supposedPods is how many more pods a counter would have on the node in question.
+type supposedPods struct {
+	counter *cluster.Counter
+	more    int32
+}
+
+func (s *supposedPods) suppose(pod *cluster.Pod, _ cluster.NodeID, sign int32) {
+	if s.counter.Counts(pod) {
+		s.more += sign
+	}
+}
+
+func (s *supposedPods) forget() { s.more = 0 }
+
+// requireCompany asks for a pod that matches all the terms, in the node's domain for each of them.
+func requireCompany(cc *compiler, terms []*cluster.Term) {
+	query := cluster.Query{Namespaces: cluster.Namespaces{All: true}, Selector: labels.Everything(), Terminating: true}
+	for _, t := range terms {
+		own := cc.cluster.Query(t)
+		query.Namespaces = query.Namespaces.Intersect(own.Namespaces)
+		query.Selector = cluster.And(query.Selector, own.Selector)
+	}
+	f := &company{
+		supposedPods: supposedPods{counter: cc.counter(query)},
+		cluster:      cc.cluster,
+		terms:        terms,
+		selector:     query.Selector,
+		mayFound:     query.Namespaces.Has(cc.shape.Namespace) && query.Selector.Matches(cc.shape.Labels),
+	}
+	for _, t := range terms {
+		tally := termTally(cc, t, f.counter)
+		cc.watch(tally, &tally.Arrivals, &tally.Departures) // the last to leave lets a pod found the group anew
+		f.tallies = append(f.tallies, tally)
+	}
+	cc.filter(Filter{Rule: InterPodAffinity, Message: "node(s) didn't match pod affinity rules", Scope: Shared, Condition: f})
+}
+
+type company struct {
+	supposedPods
+	cluster  *cluster.Cluster
+	terms    []*cluster.Term
+	tallies  []*cluster.Tally // one for each term
+	selector labels.Selector
+	mayFound bool // the pod matches its own terms, and so may be the first of its group
+}
+
+func (f *company) Refuse(nodes []cluster.NodeID, refused []bool) {
+	for i, id := range nodes {
+		if f.unmet(id) >= 0 {
+			refused[i] = true
+		}
+	}
+}
+
+// unmet returns the index of a term that the node does not meet, or -1.
+func (f *company) unmet(id cluster.NodeID) int {
+	lonely, founding := -1, f.mayFound
+	for i, t := range f.tallies {
+		if !t.Counted(id) {
+			return i
+		}
+		if lonely < 0 && t.At(id)+f.more <= 0 {
+			lonely = i
+		}
+		founding = founding && t.Total()+f.more == 0
+	}
+	if founding {
+		return -1
+	}
+	return lonely
+}
+
+func (f *company) Explain(id cluster.NodeID, reason *Reason) {
+	i := f.unmet(id)
+	if key := f.terms[i].Key; f.tallies[i].Counted(id) {
+		reason.Detail = fmt.Sprintf("no pod in %s matches %s", domainOf(f.cluster.Node(id), key), describeSelector(f.selector))
+	} else {
+		reason.Detail = "node has no label " + key
+	}
+}
+
+// requireAbsence refuses the domains that hold any of the counter's pods. The
+// detail is a format for such a pod, the domain and the term's selector.
+func requireAbsence(cc *compiler, t *cluster.Term, counter *cluster.Counter, message, detail string) {
+	tally := termTally(cc, t, counter)
+	cc.watch(tally, &tally.Departures)
+	cc.filter(Filter{Rule: InterPodAffinity, Message: message, Scope: Shared, Curable: true,
+		Condition: &absence{supposedPods{counter: counter}, cc.cluster, t, tally, detail}})
+}
+
+type absence struct {
+	supposedPods
+	cluster *cluster.Cluster
+	term    *cluster.Term
+	tally   *cluster.Tally
+	detail  string
+}
+
+func (f *absence) Refuse(nodes []cluster.NodeID, refused []bool) {
+	for i, id := range nodes {
+		if f.tally.At(id)+f.more > 0 && f.tally.Counted(id) {
+			refused[i] = true
+		}
+	}
+}
+
+func (f *absence) Explain(id cluster.NodeID, reason *Reason) {
+	n, pod := f.cluster.Node(id), f.cluster.Witness(f.tally, id)
+	if pod == nil {
+		nominees := slices.SortedFunc(slices.Values(n.Nominees), cluster.CompareImportance)
+		pod = nominees[slices.IndexFunc(nominees, f.counter.Counts)]
+	}
+	reason.Detail = fmt.Sprintf(f.detail, describePod(pod), domainOf(n, f.term.Key), describeSelector(f.term.Selector))
+}
+
+func describeSelector(s labels.Selector) string {
+	switch {
+	case labels.MatchesNothing(s):
+		return "a term without labelSelector"
+	case s.Empty():
+		return "any labels"
+	}
+	return s.String()
+}
+
+// requiredWeight is what a resident's required affinity adds to the score of the pods that it selects.
+const requiredWeight = 1
+
+func preferCompany(cc *compiler) {
+	var pulls pulls
+	for _, t := range cc.shape.Terms {
+		if !t.Required() {
+			pulls = append(pulls, pull{termTally(cc, t, cc.counter(cc.cluster.Query(t))), signedWeight(t)})
+		}
+	}
+	for _, t := range cc.shape.Selected {
+		if !t.Required() || !t.Anti {
+			pulls = append(pulls, pull{termTally(cc, t, t.Holders), signedWeight(t)})
+		}
+	}
+	if len(pulls) > 0 {
+		cc.scorer(Scorer{Rule: InterPodAffinity, Weight: 2, Scope: Shared, Score: pulls.score})
+	}
+}
+
+func signedWeight(t *cluster.Term) int64 {
+	switch {
+	case t.Required():
+		return requiredWeight
+	case t.Anti:
+		return -int64(t.Weight)
+	}
+	return int64(t.Weight)
+}
+
+// A pull draws a pod towards the domains that hold a tally's pods, or with a negative weight pushes it away.
+type pull struct {
+	tally  *cluster.Tally
+	weight int64
+}
+
+type pulls []pull
+
+func (ps pulls) score(nodes []cluster.NodeID, _ []int32, points []int64) bool {
+	if !slices.ContainsFunc(ps, func(p pull) bool { return p.tally.Total() > 0 }) {
+		return false
+	}
+	clear(points)
+	for _, p := range ps {
+		for i, id := range nodes {
+			points[i] += p.weight * int64(p.tally.At(id))
+		}
+	}
+	least, most := slices.Min(points), slices.Max(points)
+	for i := range points {
+		// In floating point, because upstream's rounding is: 29 of 100 scores 28.
+		points[i] = int64(maxScore * (float64(points[i]-least) / float64(max(most-least, 1))))
+	}
+	return true
+}

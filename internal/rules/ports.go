@@ -1,0 +1,80 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth-sched/berth/internal/cluster"
+)
+
+// hostPorts refuses nodes on which a port that the pod asks for is taken.
+func hostPorts(cc *compiler) {
+	if len(cc.shape.Ports) == 0 {
+		return
+	}
+	cc.filter(Filter{
+		Rule: NodePorts, Message: "node(s) didn't have free ports for the requested pod ports", Scope: Local, Curable: true,
+		Condition: &portsFree{cluster: cc.cluster, wanted: cc.shape.Ports},
+	})
+}
+
+type portsFree struct {
+	cluster  *cluster.Cluster
+	wanted   []cluster.HostPort
+	supposed int32 // clashes
+}
+
+func (f *portsFree) Refuse(nodes []cluster.NodeID, refused []bool) {
+	for i, id := range nodes {
+		if f.clashes(f.cluster.Node(id).Ports)+f.supposed > 0 {
+			refused[i] = true
+		}
+	}
+}
+
+func (f *portsFree) Explain(id cluster.NodeID, reason *Reason) {
+	n := f.cluster.Node(id)
+	for _, p := range slices.Concat(n.Pods(), slices.SortedFunc(slices.Values(n.Nominees), cluster.CompareImportance)) {
+		if i := slices.IndexFunc(p.Spec.Ports, f.isWanted); i >= 0 {
+			reason.Detail = fmt.Sprintf("%s is taken by %s", describePort(p.Spec.Ports[i]), describePod(p))
+			return
+		}
+	}
+}
+
+func (f *portsFree) suppose(pod *cluster.Pod, _ cluster.NodeID, sign int32) {
+	f.supposed += sign * f.clashes(pod.Spec.Ports)
+}
+
+func (f *portsFree) forget() { f.supposed = 0 }
+
+func (f *portsFree) clashes(taken []cluster.HostPort) (count int32) {
+	for _, port := range taken {
+		if f.isWanted(port) {
+			count++
+		}
+	}
+	return count
+}
+
+func (f *portsFree) isWanted(taken cluster.HostPort) bool {
+	return slices.ContainsFunc(f.wanted, func(w cluster.HostPort) bool {
+		return w.Port == taken.Port && w.Protocol == taken.Protocol &&
+			(w.IP == taken.IP || w.IP == cluster.AnyIP || taken.IP == cluster.AnyIP)
+	})
+}
+
+func describePort(p cluster.HostPort) string {
+	text := fmt.Sprintf("port %d/%s", p.Port, p.Protocol)
+	if p.IP != cluster.AnyIP {
+		text += " on " + p.IP
+	}
+	return text
+}
+
+func describePod(p *cluster.Pod) string {
+	if p.Node == nil {
+		return p.Name() + " (nominated)"
+	}
+	return p.Name()
+}

@@ -1,0 +1,119 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berth-sched/berth/internal/cluster"
+)
+
+// resources refuses nodes that lack room for a request, naming every resource
+// that is short, and favours those that the pod would leave least allocated.
+func resources(cc *compiler) {
+	for i, request := range cc.shape.Requests {
+		if request.Needed == 0 {
+			continue // fits even an overcommitted node
+		}
+		ledger := request.Ledger
+		fit := &roomFor{ledger: ledger, needed: request.Needed, onlyIfListed: cc.cluster.BackedByDevices(ledger.Name)}
+		filter := Filter{Rule: NodeResourcesFit, Message: "Too many pods", Scope: Local, Curable: true, Joined: i > 0, Condition: fit}
+		if ledger.Name != v1.ResourcePods {
+			filter.Message, filter.Beyond = "Insufficient "+string(ledger.Name), fit.beyond
+		}
+		cc.filter(filter)
+	}
+	cpu, memory := cc.shape.CPU(), cc.shape.Memory()
+	cc.scorer(Scorer{Rule: NodeResourcesFit, Weight: 1, Scope: Local,
+		Score: func(nodes []cluster.NodeID, _ []int32, points []int64) bool {
+			for i, id := range nodes {
+				points[i] = leastAllocated(cpu.Ledger.At(id), memory.Ledger.At(id), cpu.Nominal, memory.Nominal)
+			}
+			return true
+		}})
+}
+
+// leastAllocated is the mean share that stays free, of the resources that the node has.
+func leastAllocated(cpu, memory cluster.Stock, addedCPU, addedMemory int64) int64 {
+	sum := freeShare(cpu, addedCPU) + freeShare(memory, addedMemory)
+	if cpu.Allocatable > 0 && memory.Allocatable > 0 {
+		return sum / 2
+	}
+	return sum
+}
+
+func freeShare(s cluster.Stock, added int64) int64 {
+	if s.Nominal >= s.Allocatable-added {
+		return 0
+	}
+	return (s.Allocatable - s.Nominal - added) * maxScore / s.Allocatable
+}
+
+type roomFor struct {
+	ledger *cluster.Ledger
+	needed int64
+	// onlyIfListed leaves alone the nodes that would supply the resource from devices, which are not modelled.
+	onlyIfListed bool
+	supposed     int64
+}
+
+func (f *roomFor) Refuse(nodes []cluster.NodeID, refused []bool) {
+	needed := f.needed + f.supposed
+	for i, id := range nodes {
+		if s := f.ledger.At(id); needed > s.Allocatable-s.Requested && (s.Allocatable > 0 || !f.onlyIfListed) {
+			refused[i] = true
+		}
+	}
+}
+
+func (f *roomFor) beyond(id cluster.NodeID) bool { return f.needed > f.ledger.At(id).Allocatable }
+
+func (f *roomFor) Explain(id cluster.NodeID, reason *Reason) {
+	s, name := f.ledger.At(id), f.ledger.Name
+	used := min(s.Requested, supposedLimit-1) + f.supposed
+	reason.Shortfall = &Shortfall{Resource: name, Requested: f.needed, Used: used, Allocatable: s.Allocatable}
+	free := max(s.Allocatable-used, 0)
+	switch {
+	case name == v1.ResourcePods:
+		reason.Detail = fmt.Sprintf("node has %d pods and allows %d", used, s.Allocatable)
+	case s.Allocatable == 0:
+		reason.Detail = fmt.Sprintf("needs %s, node has none", FormatAmount(name, f.needed))
+	default:
+		reason.Detail = fmt.Sprintf("needs %s, %s of %s free: %s short", FormatAmount(name, f.needed),
+			FormatAmount(name, free), FormatAmount(name, s.Allocatable), FormatAmount(name, f.needed-free))
+	}
+	if f.supposed > 0 {
+		reason.Detail += fmt.Sprintf(" (%s held for nominated pods)", FormatAmount(name, f.supposed))
+	}
+}
+
+// supposedLimit keeps sums of absurd requests from overflowing into a fit.
+const supposedLimit = 1 << 62
+
+func (f *roomFor) suppose(pod *cluster.Pod, _ cluster.NodeID, sign int32) {
+	if r := pod.Spec.Request(f.ledger); r != nil && f.supposed < supposedLimit {
+		f.supposed = min(max(f.supposed+int64(sign)*r.Held, -supposedLimit), supposedLimit)
+	}
+}
+
+func (f *roomFor) forget() { f.supposed = 0 }
+
+// FormatAmount writes an amount of a resource, with CPU in millicores, as a Kubernetes quantity.
+func FormatAmount(name v1.ResourceName, amount int64) string {
+	switch {
+	case amount > cluster.MaxAmount:
+		return "over " + FormatAmount(name, cluster.MaxAmount)
+	case name == v1.ResourceCPU:
+		return resource.NewMilliQuantity(amount, resource.DecimalSI).String()
+	case name == v1.ResourcePods || strings.Contains(string(name), "/"):
+		return fmt.Sprint(amount)
+	}
+	// Bytes may have been written either way, and the shorter is the likelier.
+	binary, decimal := resource.NewQuantity(amount, resource.BinarySI).String(), resource.NewQuantity(amount, resource.DecimalSI).String()
+	if len(decimal) < len(binary)-1 {
+		return decimal
+	}
+	return binary
+}

@@ -1,0 +1,135 @@
+// Package rules holds kube-scheduler's placement rules, one to a file: its
+// filters, its score and its reasons, side by side.
+//
+// A rule compiles a pod's shape into parts of a Program. The parts read node
+// sets, ledgers and tallies, never pods, and they work on lists of nodes: all
+// of them to explain a pod, the few that changed to keep a ranking current.
+package rules
+
+import (
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/cluster"
+)
+
+// The names of the rules are those of kube-scheduler's plugins.
+const (
+	NodeUnschedulable               = "NodeUnschedulable"
+	TaintToleration                 = "TaintToleration"
+	NodeAffinity                    = "NodeAffinity"
+	NodePorts                       = "NodePorts"
+	NodeResourcesFit                = "NodeResourcesFit"
+	PodTopologySpread               = "PodTopologySpread"
+	InterPodAffinity                = "InterPodAffinity"
+	NodeResourcesBalancedAllocation = "NodeResourcesBalancedAllocation"
+	ImageLocality                   = "ImageLocality"
+	NodeDeclaredFeatures            = "NodeDeclaredFeatures"
+)
+
+// all lists the rules in kube-scheduler's order, which decides a node's first reason.
+func all() []func(*compiler) {
+	return []func(*compiler){
+		cordon,
+		taints,
+		nodeAffinity,
+		hostPorts,
+		resources,
+		spread,
+		podAffinity,
+		balance,
+		imageLocality,
+		declaredFeatures,
+	}
+}
+
+// maxScore is the most that a rule gives a node, before its weight.
+const maxScore = 100
+
+// A Reason says why a rule refuses a node.
+type Reason struct {
+	Rule      string
+	Message   string     // in kube-scheduler's words
+	Detail    string     // which taint, label, amount or pod
+	Shortfall *Shortfall // set by NodeResourcesFit
+}
+
+// A Shortfall is a resource of which a node has too little. CPU is in millicores.
+type Shortfall struct {
+	Resource                     v1.ResourceName
+	Requested, Used, Allocatable int64
+}
+
+// A Score is what one rule gives a node, weighted.
+type Score struct {
+	Rule   string
+	Points int64
+}
+
+// Scope says what a filter or a scorer reads, and so when its answer for a node may change.
+type Scope int
+
+const (
+	// Fixed parts read only the node's own object.
+	Fixed Scope = iota
+	// Local parts also read the pods on the node.
+	Local
+	// Shared parts read other nodes. They must say the same of any two nodes on
+	// which all the program's traits agree.
+	Shared
+)
+
+// A Filter is one way in which a rule can refuse a node, with one message.
+type Filter struct {
+	Condition
+	Rule, Message string
+	Scope         Scope
+	// Curable says that evicting pods from the node may help, unless Beyond refuses it too.
+	Curable bool
+	Beyond  func(cluster.NodeID) bool
+	// Joined says that the filter is reported even if the one before it has refused the node.
+	Joined bool
+}
+
+// A Condition is the test behind a filter.
+type Condition interface {
+	// Refuse sets refused[i] if nodes[i] fails, and otherwise leaves it as it is.
+	Refuse(nodes []cluster.NodeID, refused []bool)
+	// Explain fills in the details for a node that fails.
+	Explain(node cluster.NodeID, reason *Reason)
+}
+
+// A supposer is a condition that reads pods, and can pretend that they came or went.
+type supposer interface {
+	// suppose adds a pod to a node, or with a negative sign takes it off. Until
+	// forget, only that one node may be supposed about or tested.
+	suppose(pod *cluster.Pod, node cluster.NodeID, sign int32)
+	forget()
+}
+
+// A Scorer is a rule's opinion of the nodes that fit.
+type Scorer struct {
+	Rule   string
+	Weight int64
+	Scope  Scope
+	// Score sets points[i], from 0 to 100, for nodes[i]. A Shared scorer must be
+	// given all nodes that fit, since it compares them; there nodes[i] stands for
+	// sizes[i] nodes with the same traits. It reports false if it has no opinion.
+	Score func(nodes []cluster.NodeID, sizes []int32, points []int64) bool
+}
+
+// A Trait is something about a node that a Shared part reads.
+type Trait struct {
+	// ID tells whether a trait of a recompiled program is still the same: if so,
+	// it has the same value on every node that was not touched in between.
+	ID TraitID
+	// Read sets values[i], which is never negative, for nodes[i].
+	Read func(nodes []cluster.NodeID, values []int64)
+}
+
+// A TraitID identifies a trait among those of one shape.
+type TraitID struct {
+	rule     string
+	index    int
+	counter  *cluster.Counter
+	topology *cluster.Topology
+}

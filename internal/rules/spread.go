@@ -1,0 +1,211 @@
+package rules
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/berth-sched/berth/internal/cluster"
+)
+
+const spreadMessage = "node(s) didn't match pod topology spread constraints"
+
+// spread refuses nodes on which the pod would break a hard topology spread
+// constraint, and favours the domains with the fewest pods under the soft ones.
+func spread(cc *compiler) {
+	var hard, soft []cluster.Constraint
+	for _, c := range cc.shape.Spread {
+		if c.Hard {
+			hard = append(hard, c)
+		} else {
+			soft = append(soft, c)
+		}
+	}
+	if len(hard) > 0 {
+		requireSpread(cc, hard)
+	}
+	if len(soft) > 0 {
+		preferSpread(cc, soft, nodesWithAllKeys(cc, soft))
+	}
+	if peers := cc.shape.Peers; !peers.Empty() {
+		// Unlike a pod's own constraints, the default ones also score nodes that lack a key.
+		preferSpread(cc, []cluster.Constraint{
+			{Key: v1.LabelHostname, MaxSkew: 3, HonorAffinity: true, Selector: peers},
+			{Key: v1.LabelTopologyZone, MaxSkew: 5, HonorAffinity: true, Selector: peers},
+		}, cc.cluster.AllNodes())
+	}
+}
+
+func nodesWithAllKeys(cc *compiler, constraints []cluster.Constraint) cluster.NodeSet {
+	nodes := cc.cluster.AllNodes()
+	for _, c := range constraints {
+		nodes.Intersect(cc.setOf(cc.cluster.NodesWithKey(c.Key)))
+	}
+	return nodes
+}
+
+// spreadTally counts a constraint's pods on those of the nodes that its inclusion policies let in.
+func spreadTally(cc *compiler, c cluster.Constraint, mode cluster.TopologyMode, nodes cluster.NodeSet) *cluster.Tally {
+	eligible := nodes.Clone()
+	if c.HonorAffinity {
+		eligible.Intersect(cc.selected)
+	}
+	if c.HonorTaints {
+		eligible.Intersect(cc.tolerated)
+	}
+	query := cluster.Query{Namespaces: cluster.Namespaces{Names: []string{cc.shape.Namespace}}, Selector: c.Selector}
+	if c.Selector.Empty() {
+		query.Selector = labels.Nothing() // it matches every pod, yet upstream counts none
+	}
+	return cc.tally(cc.counter(query), cluster.TopologyKey{Label: c.Key, Mode: mode}, &eligible)
+}
+
+func requireSpread(cc *compiler, constraints []cluster.Constraint) {
+	labelled := nodesWithAllKeys(cc, constraints)
+	for _, c := range constraints {
+		cc.allowOnly(cc.setOf(cc.cluster.NodesWithKey(c.Key)), PodTopologySpread, spreadMessage+" (missing required label)",
+			func(*cluster.Node) string { return "node has no label " + c.Key })
+
+		limit := &skewLimit{Constraint: c, cluster: cc.cluster, namespace: cc.shape.Namespace}
+		limit.tally = spreadTally(cc, c, cluster.ByLabel, labelled)
+		if c.Selector.Matches(cc.shape.Labels) {
+			limit.self = 1
+		}
+		cc.watch(limit.tally, &limit.tally.Departures, &limit.tally.Rises)
+		cc.filter(Filter{Rule: PodTopologySpread, Message: spreadMessage, Scope: Shared, Curable: true, Condition: limit})
+	}
+}
+
+// skewLimit refuses a node whose domain would lead the emptiest by more than maxSkew.
+type skewLimit struct {
+	cluster.Constraint
+	cluster   *cluster.Cluster
+	namespace string
+	tally     *cluster.Tally
+	self      int32 // 1 if the pod matches the selector itself
+	supposed  int32
+}
+
+func (f *skewLimit) Refuse(nodes []cluster.NodeID, refused []bool) {
+	for i, id := range nodes {
+		if count, lowest := f.counts(id); count+f.self-lowest > f.MaxSkew && f.tally.Topology.Domain(id) != cluster.NoDomain {
+			refused[i] = true
+		}
+	}
+}
+
+func (f *skewLimit) counts(id cluster.NodeID) (count, lowest int32) {
+	count = f.tally.At(id) + f.supposed
+	switch {
+	case f.tally.Domains() < f.MinDomains:
+		return count, 0
+	case f.supposed != 0:
+		return count, min(count, f.tally.LowestElsewhere(id))
+	}
+	return count, f.tally.Lowest()
+}
+
+func (f *skewLimit) Explain(id cluster.NodeID, reason *Reason) {
+	count, lowest := f.counts(id)
+	least := fmt.Sprintf("the emptiest domain has %d", lowest)
+	if domains := f.tally.Domains(); domains < f.MinDomains {
+		least = fmt.Sprintf("the minimum counts as 0 with only %d of minDomains %d", domains, f.MinDomains)
+	}
+	reason.Detail = fmt.Sprintf("%s would have %d matching pods and %s: over maxSkew %d",
+		domainOf(f.cluster.Node(id), f.Key), count+f.self, least, f.MaxSkew)
+}
+
+// suppose follows upstream, which here goes by the selector alone: taking off a
+// terminating pod lowers a count that it was never part of.
+func (f *skewLimit) suppose(pod *cluster.Pod, node cluster.NodeID, sign int32) {
+	if pod.Cohort.Namespace == f.namespace && f.tally.Counted(node) && f.Selector.Matches(pod.Cohort.Labels) {
+		f.supposed += sign
+	}
+}
+
+func (f *skewLimit) forget() { f.supposed = 0 }
+
+// preferSpread scores the given nodes, and gives the others 0.
+func preferSpread(cc *compiler, constraints []cluster.Constraint, scored cluster.NodeSet) {
+	s := &spreadScore{scored: scored}
+	cc.setTrait(PodTopologySpread, len(constraints), scored)
+	for i, c := range constraints {
+		// For the score, nodes without the key make up one more domain, and a host is a node whatever its label says.
+		mode := cluster.ByLabelOrBlank
+		if c.Key == v1.LabelHostname {
+			mode = cluster.ByNode
+		}
+		labelled := cc.setOf(cc.cluster.NodesWithKey(c.Key))
+		cc.setTrait(PodTopologySpread, i, labelled)
+		s.terms = append(s.terms, spreadTerm{spreadTally(cc, c, mode, scored), labelled, float64(c.MaxSkew - 1)})
+	}
+	cc.scorer(Scorer{Rule: PodTopologySpread, Weight: 2, Scope: Shared, Score: s.score})
+}
+
+type spreadScore struct {
+	terms  []spreadTerm
+	scored cluster.NodeSet
+
+	crowding []float64 // scratch, by position
+	seen     []bool    // scratch, by domain; all false between calls
+}
+
+type spreadTerm struct {
+	tally    *cluster.Tally
+	labelled cluster.NodeSet
+	offset   float64 // a greater maxSkew waters the differences down
+}
+
+func (s *spreadScore) score(nodes []cluster.NodeID, sizes []int32, points []int64) bool {
+	s.crowding = append(s.crowding[:0], make([]float64, len(nodes))...)
+	for _, term := range s.terms {
+		// A pod weighs more among many small domains than among a few large ones.
+		weight := math.Log(float64(s.countDomains(term.tally.Topology, nodes, sizes) + 2))
+		for i, id := range nodes {
+			if term.labelled.Has(id) {
+				s.crowding[i] += float64(term.tally.At(id))*weight + term.offset
+			}
+		}
+	}
+	least, most := int64(math.MaxInt64), int64(0)
+	for i, id := range nodes {
+		if points[i] = int64(math.Round(s.crowding[i])); s.scored.Has(id) {
+			least, most = min(least, points[i]), max(most, points[i])
+		}
+	}
+	for i, id := range nodes {
+		switch {
+		case !s.scored.Has(id):
+			points[i] = 0
+		case most == 0:
+			points[i] = maxScore
+		default:
+			points[i] = maxScore * (most + least - points[i]) / most
+		}
+	}
+	return true
+}
+
+// countDomains returns how many domains the scored nodes lie in.
+func (s *spreadScore) countDomains(topology *cluster.Topology, nodes []cluster.NodeID, sizes []int32) (count int32) {
+	for i, id := range nodes {
+		switch d := topology.Domain(id); {
+		case !s.scored.Has(id):
+		case topology.Alone(d):
+			count += sizes[i]
+		case int(d) >= len(s.seen):
+			s.seen = slices.Grow(s.seen, int(d)+1)[:d+1]
+			fallthrough
+		case !s.seen[d]:
+			s.seen[d] = true
+			count++
+		}
+	}
+	clear(s.seen)
+	return count
+}
+
+func domainOf(n *cluster.Node, key string) string { return key + "=" + n.Object.Labels[key] }

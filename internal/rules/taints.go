@@ -1,0 +1,80 @@
+package rules
+
+import (
+	"strings"
+
+	"github.com/go-logr/logr"
+	v1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/berth-sched/berth/internal/cluster"
+)
+
+// taints refuses nodes with a NoSchedule or NoExecute taint that the pod does
+// not tolerate, and favours those with the fewest such PreferNoSchedule taints.
+func taints(cc *compiler) {
+	tolerations := cc.shape.Tolerations
+	var barred []cluster.NodeID
+	var dislikes []int32 // by node; nil if there are none
+	for taint, nodes := range cc.cluster.NodesByTaint() {
+		switch {
+		case bars(taint, tolerations):
+			barred = append(barred, nodes...)
+		case taint.Effect == v1.TaintEffectPreferNoSchedule && !tolerates(tolerations, taint):
+			if dislikes == nil {
+				dislikes = make([]int32, cc.cluster.IDLimit())
+			}
+			for _, id := range nodes {
+				dislikes[id]++
+			}
+		}
+	}
+	if len(barred) > 0 {
+		cc.tolerated = cc.cluster.AllNodes()
+		cc.tolerated.Remove(barred...)
+		cc.allowOnly(cc.tolerated, TaintToleration, "node(s) had untolerated taint(s)",
+			func(n *cluster.Node) string { return barringTaints(n.Object, tolerations) })
+	}
+	scoreTaints(cc, dislikes)
+}
+
+func scoreTaints(cc *compiler, dislikes []int32) {
+	count := func(_ []cluster.NodeID, counts []int64) { clear(counts) }
+	if dislikes != nil {
+		count = func(nodes []cluster.NodeID, counts []int64) {
+			for i, id := range nodes {
+				counts[i] = int64(dislikes[id])
+			}
+		}
+		cc.Traits = append(cc.Traits, Trait{TraitID{rule: TaintToleration}, count})
+	}
+	cc.scorer(Scorer{Rule: TaintToleration, Weight: 3, Scope: Shared,
+		Score: func(nodes []cluster.NodeID, _ []int32, points []int64) bool {
+			count(nodes, points)
+			scaleToMax(points)
+			for i := range points {
+				points[i] = maxScore - points[i]
+			}
+			return true
+		}})
+}
+
+func bars(taint v1.Taint, tolerations []v1.Toleration) bool {
+	hard := taint.Effect == v1.TaintEffectNoSchedule || taint.Effect == v1.TaintEffectNoExecute
+	return hard && !tolerates(tolerations, taint)
+}
+
+func tolerates(tolerations []v1.Toleration, taint v1.Taint) bool {
+	const comparisonOperators = false // Gt and Lt are behind a feature gate that is off by default
+	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), tolerations, &taint, comparisonOperators)
+}
+
+func barringTaints(node *v1.Node, tolerations []v1.Toleration) string {
+	var texts []string
+	for _, taint := range node.Spec.Taints {
+		if bars(taint, tolerations) {
+			texts = append(texts, taint.ToString())
+		}
+	}
+	return strings.Join(texts, ", ")
+}
