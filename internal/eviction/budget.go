@@ -1,21 +1,31 @@
 package eviction
 
 import (
-	"fmt"
-
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// Scale finds the workload that sets the number of pods like this one, which
-// has a controller: for a Deployment's pod it is the Deployment, not the
-// ReplicaSet. It reports false if that is gone or has no replicas, as a Job or
-// a DaemonSet has none.
-type Scale func(pod *v1.Pod) (workload types.UID, replicas int32, ok bool)
+// Census counts the pods that a budget covers. A caller can keep it up to date
+// pod by pod, so that a budget's status never costs a scan.
+type Census struct {
+	// Selected is all of them, finished and terminating ones included.
+	Selected int32
+	// Healthy is those for which Healthy holds.
+	Healthy int32
+	// Replicas adds up the replicas of their workloads, each counted once: for a
+	// Deployment's pod that is the Deployment, not the ReplicaSet. Pods without a
+	// controller add nothing. It fails if a controller is gone or has no replicas,
+	// as a Job or a DaemonSet has none. It is called only if the budget needs it.
+	Replicas func() (int32, error)
+}
+
+// Healthy reports whether the pod counts towards what a budget demands.
+func Healthy(pod *v1.Pod) bool {
+	return pod.DeletionTimestamp == nil && Ready(pod)
+}
 
 // Selector returns the budget's selector, for matching many pods of its
 // namespace. An empty one selects every pod; a missing or invalid one, none.
@@ -27,18 +37,12 @@ func Selector(budget *policyv1.PodDisruptionBudget) labels.Selector {
 	return selector
 }
 
-// Covers reports whether the budget selects the pod.
-func Covers(budget *policyv1.PodDisruptionBudget, pod *v1.Pod) bool {
-	return budget.Namespace == pod.Namespace && Selector(budget).Matches(labels.Set(pod.Labels))
-}
-
 // BudgetStatus returns the status that the disruption controller gives a budget
-// that covers exactly these pods, finished and terminating ones included. Where
-// the expected number cannot be known, no disruption is allowed, and the
-// status's one condition says why.
-func BudgetStatus(budget *policyv1.PodDisruptionBudget, pods []*v1.Pod, scale Scale) policyv1.PodDisruptionBudgetStatus {
+// with this census. Where the expected number of pods cannot be known, no
+// disruption is allowed, and the status's one condition says why.
+func BudgetStatus(budget *policyv1.PodDisruptionBudget, census Census) policyv1.PodDisruptionBudgetStatus {
 	status := policyv1.PodDisruptionBudgetStatus{ObservedGeneration: budget.Generation}
-	expected, desired, err := expectations(&budget.Spec, pods, scale)
+	expected, desired, err := expectations(&budget.Spec, census)
 	if err != nil {
 		status.Conditions = []metav1.Condition{{
 			Type:    policyv1.DisruptionAllowedCondition,
@@ -48,12 +52,7 @@ func BudgetStatus(budget *policyv1.PodDisruptionBudget, pods []*v1.Pod, scale Sc
 		}}
 		return status
 	}
-	status.ExpectedPods, status.DesiredHealthy = int32(expected), int32(desired)
-	for _, pod := range pods {
-		if pod.DeletionTimestamp == nil && Ready(pod) {
-			status.CurrentHealthy++
-		}
-	}
+	status.ExpectedPods, status.DesiredHealthy, status.CurrentHealthy = int32(expected), int32(desired), census.Healthy
 	if expected > 0 {
 		status.DisruptionsAllowed = max(0, status.CurrentHealthy-status.DesiredHealthy)
 	}
@@ -62,40 +61,22 @@ func BudgetStatus(budget *policyv1.PodDisruptionBudget, pods []*v1.Pod, scale Sc
 
 // expectations returns how many pods there should be, and how many of them must
 // stay healthy. Percentages round up, for either field.
-func expectations(spec *policyv1.PodDisruptionBudgetSpec, pods []*v1.Pod, scale Scale) (expected, desired int, err error) {
+func expectations(spec *policyv1.PodDisruptionBudgetSpec, census Census) (expected, desired int, err error) {
 	switch {
 	case spec.MinAvailable == nil && spec.MaxUnavailable == nil:
 		return 0, 0, nil
 	case spec.MaxUnavailable == nil && spec.MinAvailable.Type == intstr.Int:
-		return len(pods), spec.MinAvailable.IntValue(), nil
+		return int(census.Selected), spec.MinAvailable.IntValue(), nil
 	}
-	if expected, err = totalReplicas(pods, scale); err != nil {
+	replicas, err := census.Replicas()
+	if err != nil {
 		return 0, 0, err
 	}
+	expected = int(replicas)
 	if spec.MaxUnavailable == nil {
 		desired, err = intstr.GetScaledValueFromIntOrPercent(spec.MinAvailable, expected, true)
 		return expected, desired, err
 	}
 	spare, err := intstr.GetScaledValueFromIntOrPercent(spec.MaxUnavailable, expected, true)
 	return expected, max(0, expected-spare), err
-}
-
-// totalReplicas adds up the replicas of the pods' workloads. Pods without a controller add nothing.
-func totalReplicas(pods []*v1.Pod, scale Scale) (int, error) {
-	total := 0
-	counted := map[types.UID]bool{}
-	for _, pod := range pods {
-		if metav1.GetControllerOfNoCopy(pod) == nil {
-			continue
-		}
-		workload, replicas, ok := scale(pod)
-		if !ok {
-			return 0, fmt.Errorf("found no controllers for pod %q", pod.Name)
-		}
-		if !counted[workload] {
-			counted[workload] = true
-			total += int(replicas)
-		}
-	}
-	return total, nil
 }

@@ -65,11 +65,23 @@ func (p Pressure) Usage(pod *v1.Pod) resource.Quantity {
 	if !ok || Finished(pod) {
 		return resource.Quantity{}
 	}
+	used, _ := ParseBytes(text)
+	return used
+}
+
+// ParseBytes reads a size from free text, such as a usage annotation, and reports whether it could.
+func ParseBytes(text string) (resource.Quantity, bool) {
+	// Whoever can annotate a pod chooses the text, and ParseQuantity would spend hours on 1e-999999999.
+	const longestNumber, longestExponent = 32, len("e+99")
+	exponent := strings.IndexAny(text, "eE")
+	if len(text) > longestNumber || exponent >= 0 && len(text)-exponent > longestExponent {
+		return resource.Quantity{}, false
+	}
 	used, err := resource.ParseQuantity(text)
 	if err != nil || used.Sign() < 0 {
-		return resource.Quantity{}
+		return resource.Quantity{}, false
 	}
-	return used
+	return used, true
 }
 
 // Exceeded reports whether the node's pods use enough to put it under pressure.
@@ -146,7 +158,7 @@ func (p Pressure) excess(node *v1.Node, pods []*v1.Pod) resource.Quantity {
 }
 
 // usable is how much pods can use without pressure: the capacity less what must
-// stay free, or the allocatable if more than that is reserved.
+// stay free. Memory is also bounded by the allocatable, which is enforced on pods.
 func (p Pressure) usable(node *v1.Node) (resource.Quantity, bool) {
 	allocatable, hasAllocatable := node.Status.Allocatable[p.Resource()]
 	capacity, ok := node.Status.Capacity[p.Resource()]
@@ -158,7 +170,7 @@ func (p Pressure) usable(node *v1.Node) (resource.Quantity, bool) {
 	switch {
 	case usable.Sign() < 0:
 		return resource.Quantity{}, true
-	case hasAllocatable && allocatable.Cmp(usable) < 0:
+	case p == Memory && hasAllocatable && allocatable.Cmp(usable) < 0:
 		return allocatable, true
 	}
 	return usable, true

@@ -34,8 +34,7 @@ type TaintTimers struct {
 
 type timer struct {
 	Expiry
-	started time.Time
-	index   int // in the queue
+	index int // in the queue
 }
 
 // NewTaintTimers returns a set with no timer running.
@@ -49,13 +48,13 @@ func NewTaintTimers() *TaintTimers {
 func (t *TaintTimers) Observe(pod *v1.Pod, taints []v1.Taint, now time.Time) {
 	taint, stay, limited := allowedStay(pod.Spec.Tolerations, taints)
 	running := t.byPod[keyOf(pod)]
-	if running != nil && running.Pod.UID == pod.UID && limited && stay != untolerated && running.started.Before(now) {
+	if running != nil && running.Pod.UID == pod.UID && limited && stay != untolerated {
 		running.Pod = pod
 		return
 	}
 	t.stop(running)
 	if limited {
-		t.start(&timer{Expiry: Expiry{Pod: pod, Taint: taint, At: now.Add(max(stay, 0))}, started: now})
+		t.start(&timer{Expiry: Expiry{Pod: pod, Taint: taint, At: now.Add(max(stay, 0))}})
 	}
 }
 
@@ -82,15 +81,6 @@ func (t *TaintTimers) Due(now time.Time) []Expiry {
 		t.stop(t.queue[0])
 	}
 	return due
-}
-
-// Clone returns an independent copy, at a cost that grows with the running timers only.
-func (t *TaintTimers) Clone() *TaintTimers {
-	clone := NewTaintTimers()
-	for _, running := range t.queue {
-		clone.start(new(*running))
-	}
-	return clone
 }
 
 func (t *TaintTimers) start(added *timer) {

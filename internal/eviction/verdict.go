@@ -11,41 +11,34 @@ import (
 // Verdict is the Eviction API's answer to a request to evict one pod.
 type Verdict struct {
 	Allowed bool
-	// Spends is set if the eviction uses up one of the disruptions that Budgets[0]
+	// Spends is set if the eviction uses up one of the disruptions that its budget
 	// allows. The caller must bring its status up to date before asking again.
 	Spends bool
 	// Retry is set for a refusal that may pass (HTTP 429), which kubectl drain
 	// retries. It gives up on any other.
 	Retry bool
-	// Budgets are those that cover the pod, if they were consulted.
-	Budgets []*policyv1.PodDisruptionBudget
 	// Message gives the reason for a refusal, in the API server's words.
 	Message string
 }
 
-// Evict answers as the Eviction API does, believing the status of the budgets.
-// Those that do not cover the pod are ignored.
+// Evict answers as the Eviction API does, given the budgets that cover the pod.
+// It believes their status.
 func Evict(pod *v1.Pod, budgets []*policyv1.PodDisruptionBudget) Verdict {
 	if pod.Status.Phase == v1.PodPending || Finished(pod) || pod.DeletionTimestamp != nil {
 		return Verdict{Allowed: true}
 	}
 	var v Verdict
-	for _, budget := range budgets {
-		if Covers(budget, pod) {
-			v.Budgets = append(v.Budgets, budget)
-		}
-	}
 	switch {
-	case len(v.Budgets) > 1:
+	case len(budgets) > 1:
 		v.Message = "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support."
-	case len(v.Budgets) == 0, !Ready(pod) && releasesUnready(v.Budgets[0]):
+	case len(budgets) == 0, !Ready(pod) && releasesUnready(budgets[0]):
 		v.Allowed = true
-	case !stale(v.Budgets[0]) && v.Budgets[0].Status.DisruptionsAllowed > 0:
+	case !stale(budgets[0]) && budgets[0].Status.DisruptionsAllowed > 0:
 		v.Allowed, v.Spends = true, true
 	default:
 		v.Retry = true
 		v.Message = fmt.Sprintf("Cannot evict pod as it would violate the pod's disruption budget. The disruption budget %s %s",
-			v.Budgets[0].Name, objection(v.Budgets[0]))
+			budgets[0].Name, objection(budgets[0]))
 	}
 	return v
 }
