@@ -1,0 +1,156 @@
+package live
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/berth-sched/berth/internal/engine"
+)
+
+// A binding turns one reservation into a bound pod.
+//
+// The reservation is freed only when the binding can no longer be stored. No
+// read can show that, since a request that has timed out may still be on its
+// way. So a binding is conditional on the pod's resource version, and the
+// pod's next version is the truth: either it is bound, or the binding is void.
+// When the outcome is in doubt, writing the error into the pod's status on the
+// same condition brings that next version about.
+type binding struct {
+	s        *scheduler
+	p        *pending
+	decision engine.Decision
+	node     *v1.Node // as it was when chosen
+	began    time.Time
+
+	version   string // the condition; empty until it is sent
+	held      bool   // its turn came while a status write was in flight
+	succeeded bool
+}
+
+// reserve takes the room that d has found, and queues the binding.
+func (s *scheduler) reserve(p *pending, d engine.Decision, began time.Time) {
+	s.engine.Commit(d)
+	p.status.wanted = nil
+	p.binding = &binding{s: s, p: p, decision: d, node: s.nodes[d.Node], began: began}
+	s.urgent.push(p.binding, p.priority())
+}
+
+func (*binding) callType() callType { return callBinding }
+
+// current reports whether the reservation is still this binding's to settle.
+func (b *binding) current() bool { return b.s.waits(b.p) && b.p.binding == b }
+
+func (b *binding) sent() bool { return b.version != "" }
+
+func (b *binding) start() bool {
+	switch {
+	case !b.current():
+	case b.p.pod.DeletionTimestamp != nil || !sameTerms(b.node, b.s.nodes[b.node.Name]):
+		b.withdraw()
+	case b.p.status.writing:
+		b.held = true
+	default:
+		b.version = b.p.status.version
+	}
+	return b.sent()
+}
+
+// resume queues the binding again if it was held for a status write.
+func (b *binding) resume() {
+	if b.held {
+		b.held = false
+		b.s.urgent.push(b, b.p.priority())
+	}
+}
+
+// sameTerms reports whether a node still exists and offers what it did.
+func sameTerms(then, now *v1.Node) bool {
+	return then == now || now != nil && maps.Equal(then.Labels, now.Labels) &&
+		equality.Semantic.DeepEqual(then.Spec, now.Spec) &&
+		equality.Semantic.DeepEqual(then.Status.Allocatable, now.Status.Allocatable)
+}
+
+func (b *binding) send(ctx context.Context, api *api) error {
+	return api.bind(ctx, b.decision.Pod, b.version, b.decision.Node)
+}
+
+func (b *binding) finish(err error) {
+	if err == nil {
+		b.succeed() // the reservation stands until the watch shows the pod bound
+		return
+	}
+	if !b.current() {
+		return
+	}
+	s, p := b.s, b.p
+	s.logFailure(b, nameOf(p.pod), err)
+	s.metrics.attempted(resultError, b.began)
+	if turnedAway(err) {
+		b.fail(err)
+		return
+	}
+	v := verdict{reason: v1.PodReasonSchedulerError, message: fmt.Sprintf("running Bind plugin %q: %v", "DefaultBinder", err)}
+	// A conflict mostly means that the pod has changed, or is bound, and the watch is behind.
+	conflict := apierrors.IsConflict(err)
+	if !conflict && v.message != p.lastError {
+		p.lastError = v.message
+		s.record(failedScheduling(p.pod, v.message))
+	}
+	if rejected(err) && !conflict {
+		b.fail(err)
+		s.setStatus(p, v, rankVerdict)
+		return
+	}
+	// A patch that changes nothing makes no new version, so the text must be new.
+	v.message += fmt.Sprintf(" (at resourceVersion %s)", b.version)
+	s.setStatus(p, v, rankVerdict)
+}
+
+// sawUnbound is told of each version of the pod that has no node.
+func (b *binding) sawUnbound() {
+	if b.sent() && later(b.p.pod.ResourceVersion, b.version) {
+		b.p.status.wanted = nil
+		b.fail(nil)
+	}
+}
+
+// sawBound is told when the watch shows the pod on a node.
+func (b *binding) sawBound(node string) {
+	if b.sent() && node == b.decision.Node {
+		b.succeed()
+	}
+}
+
+// succeed is called by the answer and by the watch, either of which may never come.
+func (b *binding) succeed() {
+	if b.succeeded {
+		return
+	}
+	b.succeeded = true
+	b.s.log.Debug("bound", "pod", nameOf(b.p.pod), "node", b.decision.Node)
+	b.s.metrics.scheduled(b.began, b.p.since, b.p.attempts)
+	b.s.record(scheduled(b.p.pod, b.decision.Node))
+}
+
+// withdraw takes back a binding that was not sent, and has the pod decided again.
+func (b *binding) withdraw() {
+	b.free()
+	b.s.engine.Retry(b.p.pod)
+}
+
+// fail gives up a binding that was sent and can no longer be stored.
+func (b *binding) fail(err error) {
+	b.free()
+	b.s.backOff(b.p, err)
+}
+
+func (b *binding) free() {
+	b.p.binding = nil
+	b.s.engine.Undo(b.decision)
+}

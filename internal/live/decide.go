@@ -1,0 +1,119 @@
+package live
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/berth-sched/berth/internal/engine"
+)
+
+// pending is what the scheduler knows of an unbound pod beyond what the engine does.
+type pending struct {
+	pod      *v1.Pod   // as last seen by the watch
+	since    time.Time // when it arrived, or lost its last gate
+	attempts int
+	backoff  backoff // of bindings and evictions
+	status   status
+
+	wait      waitReason
+	binding   *binding  // set exactly while the engine holds a reservation for the pod
+	lastError string    // of a binding; one event tells of a run of them
+	refreshed time.Time // when its message was last brought up to date
+	heldUntil time.Time // the end of the last pause in preempting that it was told of
+}
+
+// waitReason is what the last decision left a pod waiting for. But for the
+// first two, the pod is off the engine's queue until the scheduler retries it.
+type waitReason int
+
+const (
+	forItsTurn waitReason = iota // or for its binding
+	forChange                    // parked in the engine
+	forBackoff                   // after a failed write
+	forPause                     // in preempting, to break a loop
+	forSupport                   // of what berth does not model
+)
+
+func (p *pending) priority() int32 { return corev1helpers.PodPriority(p.pod) }
+
+// waits reports whether p's pod still exists and is unbound.
+func (s *scheduler) waits(p *pending) bool { return s.pending[p.pod.UID] == p }
+
+// decideNext deals with the next pod of the queue, and reports whether there was one.
+func (s *scheduler) decideNext() bool {
+	pod, ok := s.engine.Next()
+	if ok {
+		s.guard(pod, func() { s.decide(s.pending[pod.UID]) })
+	}
+	return ok
+}
+
+func (s *scheduler) decide(p *pending) {
+	began := time.Now()
+	p.attempts++
+	p.wait = forItsTurn
+	if needs := s.engine.NotChecked(p.pod); len(needs) > 0 {
+		p.wait = forSupport
+		s.metrics.attempted(resultUnschedulable, began)
+		s.report(p, verdict{reason: v1.PodReasonUnschedulable, message: notCheckedMessage(needs)}, rankVerdict)
+		return
+	}
+	d := s.engine.Decide(p.pod)
+	s.metrics.algorithm.Observe(time.Since(began).Seconds())
+	switch {
+	case d.Node != "":
+		s.reserve(p, d, began)
+		return
+	case d.Preemption != nil:
+		s.preempt(p, d)
+	default:
+		s.park(p, d)
+	}
+	if d.Failed {
+		s.metrics.attempted(resultError, began)
+	} else {
+		s.metrics.attempted(resultUnschedulable, began)
+	}
+}
+
+// park leaves p to wait for a change that can help it.
+func (s *scheduler) park(p *pending, d engine.Decision) {
+	s.engine.Commit(d)
+	p.wait = forChange
+	v := verdictOf(d)
+	if v.rewords(p.status.current()) {
+		// One change can wake thousands of pods. The sweep paces their new texts.
+		s.sweep.owed = true
+		return
+	}
+	s.report(p, v, rankVerdict)
+}
+
+// backOff puts p back on the queue a while after a write for it has failed.
+func (s *scheduler) backOff(p *pending, err error) {
+	p.wait = forBackoff
+	s.retryAfter(p, p.backoff.next(err))
+}
+
+// retryAfter puts p back on the queue when delay has passed.
+func (s *scheduler) retryAfter(p *pending, delay time.Duration) {
+	s.after(delay, func() { s.engine.Retry(p.pod) })
+}
+
+// retryUnchecked follows a change in the device classes, which decide whether
+// an extended resource is one that berth models.
+func (s *scheduler) retryUnchecked() {
+	for _, p := range s.pending {
+		if p.wait == forSupport {
+			s.engine.Retry(p.pod)
+		}
+	}
+}
+
+func notCheckedMessage(needs []string) string {
+	return fmt.Sprintf("NotChecked: the pod needs %s, which berth does not model, so it will not place the pod", strings.Join(needs, ", "))
+}
