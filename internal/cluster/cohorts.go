@@ -25,7 +25,7 @@ type Cohort struct {
 // An audience is whatever selects a cohort, as of one selectorVersion.
 type audience struct {
 	version  uint64
-	terms    []*Term    // in the order of their serials
+	terms    []*Term    // in the order of their keys
 	budgets  []*Budget  // in the order of their names
 	services labels.Set // the selectors of the Services, merged
 }
@@ -104,7 +104,7 @@ func (c *Cluster) audienceOf(cohort *Cohort) *audience {
 			a.services = labels.Merge(a.services, service.labels)
 		}
 	}
-	slices.SortFunc(a.terms, func(a, b *Term) int { return cmp.Compare(a.serial, b.serial) })
+	slices.SortFunc(a.terms, func(a, b *Term) int { return cmp.Compare(a.key, b.key) })
 	slices.SortFunc(a.budgets, func(a, b *Budget) int { return cmp.Compare(a.Object.Name, b.Object.Name) })
 	cohort.audience = a
 	return a

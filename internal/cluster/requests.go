@@ -92,13 +92,19 @@ func nominalRequests(pod *v1.Pod, held v1.ResourceList) (incoming, resident v1.R
 		v1.ResourceCPU:    *resource.NewMilliQuantity(100, resource.DecimalSI),
 		v1.ResourceMemory: *resource.NewQuantity(200<<20, resource.BinarySI),
 	}
-	incoming = heldRequests(pod, tokens)
-	if !resourcehelper.IsPodLevelRequestsSet(pod) {
+	// Upstream scores an incoming pod by its containers alone, whatever its pod-level requests or status.
+	incoming = resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{
+		SkipPodLevelResources:       true,
+		NonMissingContainerRequests: tokens,
+	})
+	switch {
+	case resourcehelper.IsPodLevelRequestsSet(pod):
+		// Such a resident gets tokens only for what nothing in it asks for.
+		for name := range held {
+			delete(tokens, name)
+		}
+	case !reportsResources(pod):
 		return incoming, incoming
-	}
-	// A resident with pod-level requests gets tokens only for what nothing in it asks for.
-	for name := range held {
-		delete(tokens, name)
 	}
 	return incoming, heldRequests(pod, tokens)
 }

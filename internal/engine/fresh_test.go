@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -79,9 +80,16 @@ func (h *history) carryOut(d engine.Decision) {
 	}
 }
 
-func diff[T any](want, got T) string {
+func diffDecisions(want, got engine.Decision) string {
 	return cmp.Diff(want, got, cmpopts.IgnoreUnexported(engine.Decision{}),
 		cmp.Transformer("name", func(p *v1.Pod) string { return p.Namespace + "/" + p.Name }))
+}
+
+func diffExplanations(want, got engine.Explanation) string {
+	if !reflect.DeepEqual(want.Nodes, got.Nodes) { // cmp is too slow for the thousands that are equal
+		return cmp.Diff(want.Nodes, got.Nodes)
+	}
+	return diffDecisions(want.Decision, got.Decision)
 }
 
 func TestWarmEngineAnswersAsAFreshOne(t *testing.T) {
@@ -97,7 +105,7 @@ func TestWarmEngineAnswersAsAFreshOne(t *testing.T) {
 			fresh := h.fresh()
 			for _, subject := range []*v1.Pod{h.cluster.NewPod(), pods[h.random.IntN(len(pods))], pod} {
 				want := fresh.Explain(subject)
-				if d := diff(want, h.warm.Explain(subject)); d != "" {
+				if d := diffExplanations(want, h.warm.Explain(subject)); d != "" {
 					h.Fatalf("step %d, pod %s (-fresh +warm):\n%s", step, subject.Name, d)
 				}
 				h.requireBest(want)
@@ -166,7 +174,7 @@ func (h *history) drain() {
 		}
 		d := h.warm.Decide(pod)
 		if turn%8 == 0 {
-			if diff := diff(h.fresh().Decide(pod), d); diff != "" {
+			if diff := diffDecisions(h.fresh().Decide(pod), d); diff != "" {
 				h.Fatalf("pod %s (-fresh +warm):\n%s", pod.Name, diff)
 			}
 		}
