@@ -103,7 +103,7 @@ func testCriticalPod(t *testing.T, n node) {
 func testLifecycle(t *testing.T, n node) {
 	n.pin(t, "task", podFields{annotations: "berth.dev/run-time: 1s", spec: "restartPolicy: Never"}, "Succeeded")
 	n.pin(t, "server", podFields{
-		annotations: "berth.dev/run-time: 1h",
+		annotations: "berth.dev/run-time: 0s",
 		spec:        "terminationGracePeriodSeconds: 3600, initContainers: [{name: once, image: app}, {name: sidecar, image: app, restartPolicy: Always}]",
 	}, "Running")
 	if got := strings.Fields(kubectl(t, n.Sandbox, "get", "pod", "server", "--no-headers")); got[1] != "2/2" || got[2] != "Running" {

@@ -180,7 +180,7 @@ func TestItMovesFromATakenPortAndGrows(t *testing.T) {
 func TestAnInterruptDuringTheStartIsClean(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	cmd := command(t.Context(), t, "--dir", dir, "--scheduler=upstream")
+	cmd := command(t.Context(), t, "--dir", dir)
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

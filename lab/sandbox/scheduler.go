@@ -2,10 +2,15 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"sync/atomic"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/kubernetes/cmd/kube-scheduler/app"
 	"k8s.io/kubernetes/cmd/kube-scheduler/app/options"
+
+	"github.com/berth-sched/berth/internal/live"
 )
 
 // Scheduler names what answers to default-scheduler.
@@ -19,7 +24,7 @@ const (
 )
 
 func (s Scheduler) validate() error {
-	if s != Upstream && s != None {
+	if s != Berth && s != Upstream && s != None {
 		return fmt.Errorf("--scheduler must be %s, %s or %s, not %q", Berth, Upstream, None, s)
 	}
 	return nil
@@ -27,11 +32,25 @@ func (s Scheduler) validate() error {
 
 func (s Scheduler) start(parts *supervisor, access *access) error {
 	switch s {
+	case Berth:
+		return startBerth(parts, access)
 	case Upstream:
 		return startUpstream(parts, access)
 	default:
 		return nil
 	}
+}
+
+func startBerth(parts *supervisor, access *access) error {
+	var synced atomic.Bool
+	opts := live.Options{SchedulerName: v1.DefaultSchedulerName, Ready: func() { synced.Store(true) }}
+	parts.run("berth", func(ctx context.Context) error { return live.Run(ctx, access.config(scheduler), opts) })
+	return await(parts.ctx, "berth", func(context.Context) error {
+		if !synced.Load() {
+			return errors.New("its caches have not synced")
+		}
+		return nil
+	})
 }
 
 func startUpstream(parts *supervisor, access *access) error {

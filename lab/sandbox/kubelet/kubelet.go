@@ -115,10 +115,11 @@ func (k *kubelet) syncPod(ctx context.Context, node *v1.Node, pod *v1.Pod) error
 	return k.reportPod(ctx, pod)
 }
 
-// checkRunTime completes a pod whose time is up, or sets an alarm for then.
+// checkRunTime completes a pod whose time is up, or sets an alarm for then. A pod
+// that is always restarted cannot complete.
 func (k *kubelet) checkRunTime(pod *v1.Pod) {
 	runTime, limited := eviction.RunTime(pod)
-	if !limited {
+	if !limited || pod.Spec.RestartPolicy == v1.RestartPolicyAlways {
 		return
 	}
 	if left := time.Until(k.table.entry(pod).started.Add(runTime)); left > 0 {
