@@ -21,10 +21,10 @@ type document struct {
 	err   *Error // if set, the file could not be split beyond here
 }
 
-// textEntries returns the objects of a file that is in memory.
-func textEntries(file string, text []byte) iter.Seq[Entry] {
+// textEntries returns the objects of text that is in memory.
+func textEntries(text []byte, start Source) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
-		for _, value := range slices.Concat(parallel.Map(documents(file, text), document.values)...) {
+		for _, value := range slices.Concat(parallel.Map(documents(text, start), document.values)...) {
 			if !(splitter{yield: yield}).split(value) {
 				return
 			}
@@ -33,15 +33,15 @@ func textEntries(file string, text []byte) iter.Seq[Entry] {
 }
 
 // documents splits text with kubectl's reader, and counts the lines.
-func documents(file string, text []byte) iter.Seq[document] {
+func documents(text []byte, first Source) iter.Seq[document] {
 	return func(yield func(document) bool) {
 		// That reader loses an unterminated last line that fills its buffer exactly.
 		reader := kubeyaml.NewYAMLReader(bufio.NewReader(io.MultiReader(bytes.NewReader(text), bytes.NewReader([]byte{'\n'}))))
-		for start := (Source{file, 1}); ; {
+		for start := first; ; {
 			part, err := reader.Read()
 			if err != nil {
 				if !errors.Is(err, io.EOF) {
-					yield(document{err: badSeparator(text, start)})
+					yield(document{err: badSeparator(text, first)})
 				}
 				return
 			}

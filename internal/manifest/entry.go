@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bufio"
+	"bytes"
 	"io"
 	"iter"
 	"regexp"
@@ -33,13 +34,18 @@ var jsonStart = regexp.MustCompile(`^\s*\{\s*"`)
 func Entries(file string, r io.Reader) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		buffered := bufio.NewReaderSize(Text(r), 64<<10)
-		start, _ := buffered.Peek(512) // Text repeats an error at the next read
-		if jsonStart.Match(start) {
-			splitter{yield: yield}.stream(buffered, Source{file, 1})
-		} else if text, err := readAll(buffered); err != nil {
+		rest, start := io.Reader(buffered), Source{file, 1}
+		if opening, _ := buffered.Peek(512); jsonStart.Match(opening) { // Text repeats an error at the next read
+			tokens := newTokens(buffered, start)
+			if !(splitter{yield: yield}).stream(tokens) {
+				return
+			}
+			rest, start = io.MultiReader(bytes.NewReader(tokens.UnreadBuffer()), buffered), tokens.position()
+		}
+		if text, err := readAll(rest); err != nil {
 			yield(Entry{Err: fileError(file, err)})
 		} else {
-			textEntries(file, text)(yield)
+			textEntries(text, start)(yield)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"slices"
 	"strings"
@@ -70,6 +71,9 @@ func (s Source) errorf(format string, args ...any) *Error {
 func fileError(file string, err error) *Error {
 	if worded, ok := errors.AsType[*Error](err); ok {
 		return worded
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return Source{File: file}.errorf("the file is truncated")
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		file, err = pathErr.Path, pathErr.Err

@@ -63,7 +63,7 @@ func (in *Input) readFile(path string, options Options) Errors {
 		return Errors{fileError(displayName(path), err)}
 	}
 	var errs Errors
-	entries := textEntries(displayName(path), text)
+	entries := textEntries(text, Source{displayName(path), 1})
 	for _, result := range parallel.Map(entries, options.decode) {
 		if result.object.Value != nil {
 			in.Objects = append(in.Objects, result.object)

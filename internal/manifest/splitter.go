@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"io"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,22 +23,18 @@ type splitter struct {
 	depth    int // of Lists within Lists
 }
 
-// stream splits a series of JSON values, the first of which starts at start.
-// It reports whether the consumer wants more.
-func (s splitter) stream(r io.Reader, start Source) bool {
-	tokens := newTokens(r, start)
-	for {
-		err := s.value(tokens)
-		switch {
-		case err == nil:
-		case errors.Is(err, errStopped):
+// stream splits JSON objects for as long as they follow each other. It reports
+// whether to go on with what comes after them.
+func (s splitter) stream(tokens *tokens) bool {
+	for tokens.PeekKind() == '{' {
+		if err := s.object(tokens); err != nil {
+			if !errors.Is(err, errStopped) {
+				s.yield(Entry{Err: tokens.explain(err)})
+			}
 			return false
-		case err == io.EOF: //nolint:errorlint // within a value it is wrapped, and a fault
-			return true
-		default:
-			return s.yield(Entry{Err: tokens.explain(err)})
 		}
 	}
+	return true
 }
 
 // split yields the entries of a value that is in memory.
@@ -58,19 +53,12 @@ func (s splitter) split(document Entry) bool {
 	}
 	s.document = document
 	s.depth++
-	return s.stream(bytes.NewReader(document.JSON), document.Source)
+	return s.stream(newTokens(bytes.NewReader(document.JSON), document.Source))
 }
 
-// value reads one value. All members but the items are copied, each on the line
-// where it was, since only the end tells whether this is a List or an object.
-func (s splitter) value(tokens *tokens) error {
-	if tokens.PeekKind() != '{' {
-		value, source, err := tokens.value()
-		if err != nil {
-			return err
-		}
-		return notAnObject(source, value)
-	}
+// object reads one object. All members but the items are copied, each on the line
+// where it was, since only the end tells whether this is a List.
+func (s splitter) object(tokens *tokens) error {
 	if _, err := tokens.ReadToken(); err != nil {
 		return err
 	}

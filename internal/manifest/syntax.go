@@ -21,7 +21,6 @@ var (
 
 	templateAction = regexp.MustCompile(`^[^"'#]*\{\{`)
 	tabIndentation = regexp.MustCompile(`^[ -]*\t`)
-	goodSeparator  = regexp.MustCompile(`^---\s*(#.*)?\s*$`)
 	notFinite      = regexp.MustCompile(`(?i)^[-+]?\.(inf|nan)$`)
 )
 
@@ -54,6 +53,8 @@ func (d document) explain(err error) *Error {
 	}
 	if strings.Contains(problem, "end of stream") {
 		problem += ": a quote is not closed, or the file is truncated"
+	} else if line > d.lastLine() {
+		problem += ": the document is unfinished, or the file is truncated"
 	}
 	return d.at(min(line, d.lastLine())).errorf("invalid YAML: %s", problem)
 }
@@ -93,14 +94,14 @@ func (d document) leftOver(err error, next *yaml.Node) *Error {
 	return d.at(line).errorf(`the document has ended before this line, and kubectl would ignore the rest; check the indentation, or put "---" before it`)
 }
 
-// badSeparator finds the "---" that kubectl's reader refused, at or after start.
+// badSeparator finds the "---" that kubectl's reader refused.
 func badSeparator(text []byte, start Source) *Error {
-	n := 0
 	for line := range bytes.Lines(text) {
-		if n++; n >= start.Line && bytes.HasPrefix(line, []byte("---")) && !goodSeparator.Match(line) {
-			start.Line = n
+		rest, isSeparator := bytes.CutPrefix(line, []byte("---"))
+		if rest = bytes.TrimSpace(rest); isSeparator && len(rest) > 0 && rest[0] != '#' {
 			break
 		}
+		start.Line++
 	}
 	return start.errorf(`only a comment may follow "---" on its line`)
 }

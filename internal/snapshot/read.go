@@ -24,8 +24,6 @@ const (
 	maxErrors = 50
 )
 
-var lenient = manifest.Lenient()
-
 // Read reads the output of `berth snapshot` or of `kubectl get -o json` or
 // `-o yaml`, which may be gzipped. The path "-" means stdin. Fields, kinds and
 // versions that berth does not know are no error.
@@ -92,14 +90,15 @@ func (s *Snapshot) items(entries iter.Seq[manifest.Entry], fatal *manifest.Error
 }
 
 func (s *Snapshot) readHeader(list manifest.Entry) manifest.Errors {
-	var h header
-	errs := list.Decode(&h, lenient)
-	if h.Format != "" && h.Format != format {
-		return list.Errorf("format", "this berth reads snapshots of format %s, not %q; upgrade berth", format, h.Format)
+	var version versioned // first, as another format may have other fields
+	if list.Decode(&version, lenient) == nil && version.Format != "" && version.Format != format {
+		return list.Errorf("format", "this berth reads snapshots of format %s, not %q; upgrade berth", format, version.Format)
 	}
 	if !strings.HasSuffix(list.Type.Kind, "List") {
 		return list.Errorf("", `the items are not followed by "kind: List": the file is truncated`)
 	}
+	var h header
+	errs := list.Decode(&h, lenient)
 	s.Missing = append(s.Missing, h.Missing...)
 	return errs
 }
@@ -123,7 +122,7 @@ func (s *Snapshot) decode(entry manifest.Entry) decoded {
 		return decoded{skipped: entry.Type.Kind}
 	}
 	obj, _ := scheme.Scheme.New(kind.GroupVersionKind) // it has all the Kinds
-	if errs := entry.Decode(obj, lenient); errs != nil {
+	if errs := entry.Decode(obj, optionsFor(entry)); errs != nil {
 		return decoded{errs: errs}
 	}
 	if obj.(metav1.Object).GetName() == "" {

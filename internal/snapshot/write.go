@@ -22,9 +22,13 @@ const format = "berth/v1"
 // header is all of the List but its kind and its items. kubectl ignores the
 // fields that are berth's.
 type header struct {
-	APIVersion string   `json:"apiVersion"`
-	Format     string   `json:"format"`
-	Missing    []string `json:"missing,omitempty"`
+	APIVersion string `json:"apiVersion"`
+	versioned
+	Missing []string `json:"missing,omitempty"`
+}
+
+type versioned struct {
+	Format string `json:"format"`
 }
 
 // Encoding is how a snapshot is spelled.
@@ -44,7 +48,7 @@ func (s *Snapshot) Write(w io.Writer, encoding Encoding) error {
 		encode = func(item any) ([]byte, error) { return yaml.Marshal([]any{item}) }
 		between, end = "", "kind: List\n"
 	}
-	start, err := encodeStart(header{APIVersion: "v1", Format: format, Missing: s.Missing}, encoding)
+	start, err := encodeStart(header{"v1", versioned{format}, s.Missing}, encoding)
 	if err != nil {
 		return fmt.Errorf("encoding the header: %w", err)
 	}

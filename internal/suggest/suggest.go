@@ -3,6 +3,7 @@ package suggest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -12,7 +13,6 @@ import (
 // word, ignoring case; of equals, the first. It reports false if that means
 // rewriting more than half of the longer of the two.
 func Nearest(word string, valid []string) (string, bool) {
-	word = strings.ToLower(word)
 	nearest, fewest := "", -1
 	for _, candidate := range valid {
 		longer, shorter := max(len(word), len(candidate)), min(len(word), len(candidate))
@@ -20,19 +20,28 @@ func Nearest(word string, valid []string) (string, bool) {
 		if longer-shorter > allowed {
 			continue
 		}
-		edits := levenshtein.ComputeDistance(word, strings.ToLower(candidate))
-		if edits <= allowed && edits < longer && (fewest < 0 || edits < fewest) {
-			nearest, fewest = candidate, edits
+		if n := edits(word, candidate); n <= allowed && n < longer && (fewest < 0 || n < fewest) {
+			nearest, fewest = candidate, n
 		}
 	}
 	return nearest, fewest >= 0
 }
 
 // Hint returns `; did you mean "X"?` for the end of a message, or nothing if
-// no valid word is near.
+// no valid word is near. A word that is no mere slip, and is most of a second
+// valid word too, may be a blend of the two: then both are named.
 func Hint(word string, valid []string) string {
-	if nearest, ok := Nearest(word, valid); ok {
-		return fmt.Sprintf("; did you mean %q?", nearest)
+	nearest, ok := Nearest(word, valid)
+	if !ok {
+		return ""
 	}
-	return ""
+	others := slices.DeleteFunc(slices.Clone(valid), func(other string) bool { return other == nearest })
+	if second, ok := Nearest(word, others); ok && edits(word, nearest) > 1 && edits(word, second) <= len(word)/4 {
+		return fmt.Sprintf("; did you mean %q or %q?", nearest, second)
+	}
+	return fmt.Sprintf("; did you mean %q?", nearest)
+}
+
+func edits(from, to string) int {
+	return levenshtein.ComputeDistance(strings.ToLower(from), strings.ToLower(to))
 }
