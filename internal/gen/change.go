@@ -62,7 +62,7 @@ var changeKinds = []struct {
 	{"remove node", 1, (*Cluster).removeNode},
 	{"relabel node", 4, editNode(func(c *Cluster, n *v1.Node) { c.labelNode(n, pick(c, nodeLabelKeys...)) })},
 	{"taint node", 2, editNode(func(c *Cluster, n *v1.Node) { n.Spec.Taints = c.taints() })},
-	{"cordon node", 1, editNode(func(c *Cluster, n *v1.Node) { n.Spec.Unschedulable = !n.Spec.Unschedulable && c.chance(0.5) })},
+	{"cordon node", 1, editNode(func(c *Cluster, n *v1.Node) { n.Spec.Unschedulable = !n.Spec.Unschedulable && c.chance(0.25) })},
 	{"resize node", 1, editNode(func(c *Cluster, n *v1.Node) { n.Status.Allocatable = c.allocatable() })},
 	{"pull images", 1, editNode(func(c *Cluster, n *v1.Node) { n.Status.Images = c.nodeImages() })},
 	{"declare features", 1, editNode(func(c *Cluster, n *v1.Node) { n.Status.DeclaredFeatures = c.nodeFeatures() })},

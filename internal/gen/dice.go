@@ -54,6 +54,10 @@ func newDice(seed uint64) dice {
 		}
 	}
 	d.odds[pins] /= 3 // A pin leaves the other rules one node to judge.
+	// These have the most cases, and need pods that fit to show them.
+	for _, t := range []trait{hardSpread, softSpread, preferredNodeAffinity} {
+		d.odds[t] *= 1.5
+	}
 	d.odds[priorities] = pick(d, 0, 0.5, 0.9)
 	d.odds[freshPods] = pick(d, 0.05, 0.3, 0.9)
 	return d

@@ -18,10 +18,13 @@ var imageNames = []string{"app:1", "app:1", "app:stable", "app", "tiny", "regist
 // It is a replica of one of a few templates, or else unlike any other.
 func (c *Cluster) NewPod() *v1.Pod {
 	if c.has(freshPods) {
-		return c.Replica(c.template())
+		return c.FreshPod()
 	}
 	return c.Replica(pick(c, c.templates...))
 }
+
+// FreshPod is like NewPod, but always makes up a new template.
+func (c *Cluster) FreshPod() *v1.Pod { return c.Replica(c.template()) }
 
 // Replica returns a pending pod with a new name and the labels and spec of
 // another. What a controller sets for each pod anew differs: a StatefulSet's pod

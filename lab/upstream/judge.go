@@ -38,6 +38,8 @@ type NodeVerdict struct {
 	// Refusals holds the filter that refuses the node, and then each that would
 	// if those before it were turned off. It is empty if the pod fits.
 	Refusals []Refusal
+	// Unfiltered says that the pod was refused as a whole, so that no filter ran.
+	Unfiltered bool
 	// Scores holds the weighted score of each plugin that is not skipped. It is
 	// nil if the pod does not fit, or if scoring fails.
 	Scores map[string]int64
@@ -130,7 +132,7 @@ func (o *Oracle) examine(pod *v1.Pod) ([]NodeVerdict, error) {
 	}
 	nodes = slices.SortedFunc(slices.Values(nodes), func(a, b fwk.NodeInfo) int { return cmp.Compare(a.Node().Name, b.Node().Name) })
 	state := framework.NewCycleState()
-	_, whole, _ := o.framework.RunPreFilterPlugins(o.ctx, state, pod)
+	named, whole, namers := o.framework.RunPreFilterPlugins(o.ctx, state, pod)
 	if whole.Code() == fwk.Error {
 		return nil, whole.AsError()
 	}
@@ -139,11 +141,15 @@ func (o *Oracle) examine(pod *v1.Pod) ([]NodeVerdict, error) {
 	var scored []*NodeVerdict
 	for i, node := range nodes {
 		verdict := &verdicts[i]
-		*verdict = NodeVerdict{Name: node.Node().Name, Pods: len(node.GetPods()), Refusals: refusals(whole)}
-		if whole.IsSuccess() {
-			if verdict.Refusals, err = o.filter(state, pod, node); err != nil {
-				return nil, err
-			}
+		*verdict = NodeVerdict{Name: node.Node().Name, Pods: len(node.GetPods()), Unfiltered: whole.IsRejected()}
+		first := whole
+		if whole.IsSuccess() && !named.AllNodes() && !named.NodeNames.Has(verdict.Name) && verdict.Name != pod.Status.NominatedNodeName {
+			first = unnamed(sets.List(namers))
+		}
+		if verdict.Unfiltered {
+			verdict.Refusals = refusals(first)
+		} else if verdict.Refusals, err = o.filter(state, pod, node, first); err != nil {
+			return nil, err
 		}
 		if len(verdict.Refusals) == 0 {
 			feasible, scored = append(feasible, node), append(scored, verdict)
@@ -153,23 +159,29 @@ func (o *Oracle) examine(pod *v1.Pod) ([]NodeVerdict, error) {
 	return verdicts, nil
 }
 
-func (o *Oracle) filter(state fwk.CycleState, pod *v1.Pod, node fwk.NodeInfo) (all []Refusal, err error) {
+// unnamed is what a cycle says of a node that plugins have ruled out by its name.
+// In the pod's message it adds any plugin that refused the nominated node.
+func unnamed(plugins []string) *fwk.Status {
+	return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, fmt.Sprint("node(s) didn't satisfy plugin(s) ", plugins)).WithPlugin(plugins[0])
+}
+
+// filter returns the refusals of a node, starting with any in status.
+func (o *Oracle) filter(state fwk.CycleState, pod *v1.Pod, node fwk.NodeInfo, status *fwk.Status) (all []Refusal, err error) {
 	defer state.SetSkipFilterPlugins(state.GetSkipFilterPlugins())
 	for {
-		status := o.framework.RunFilterPluginsWithNominatedPods(o.ctx, state, pod, node)
-		if !status.IsRejected() {
+		if status.IsRejected() {
+			all = append(all, refusals(status)...)
+			state.SetSkipFilterPlugins(sets.New(status.Plugin()).Union(state.GetSkipFilterPlugins()))
+		}
+		if status = o.framework.RunFilterPluginsWithNominatedPods(o.ctx, state, pod, node); !status.IsRejected() {
 			return all, status.AsError()
 		}
-		all = append(all, refusals(status)...)
-		state.SetSkipFilterPlugins(sets.New(status.Plugin()).Union(state.GetSkipFilterPlugins()))
 	}
 }
 
 func refusals(status *fwk.Status) (all []Refusal) {
-	if status.IsRejected() {
-		for _, reason := range status.Reasons() {
-			all = append(all, Refusal{Plugin: status.Plugin(), Message: reason})
-		}
+	for _, reason := range status.Reasons() {
+		all = append(all, Refusal{Plugin: status.Plugin(), Message: reason})
 	}
 	return all
 }

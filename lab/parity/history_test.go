@@ -1,0 +1,224 @@
+package parity_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/yaml"
+
+	"github.com/berth-sched/berth/internal/engine"
+	"github.com/berth-sched/berth/internal/gen"
+	"github.com/berth-sched/berth/lab/parity"
+	"github.com/berth-sched/berth/lab/upstream"
+)
+
+// history takes one engine and the oracle through the life of a random cluster,
+// and compares their answers all along.
+type history struct {
+	*rand.Rand
+	cluster *gen.Cluster
+	engine  *engine.Engine
+	oracle  *upstream.Oracle
+	seen    tally
+	cases   int
+}
+
+func newHistory(seed uint64, oracle *upstream.Oracle, seen tally) *history {
+	h := &history{Rand: rand.New(rand.NewPCG(seed, 1)), cluster: gen.New(seed), engine: engine.New(engine.Options{}), oracle: oracle, seen: seen}
+	oracle.Reset()
+	objects := h.cluster.Objects()
+	h.Shuffle(len(objects), func(i, j int) { objects[i], objects[j] = objects[j], objects[i] })
+	gen.Change{Set: objects}.Apply(h.engine, oracle)
+	return h
+}
+
+func (h *history) run() error {
+	h.seen[histories]++
+	length := []int{5, 10, 20, 20, 40, 40, 80, 160}[h.IntN(8)]
+	if len(h.cluster.Nodes()) <= 40 && h.IntN(100) == 0 {
+		length = 1000 // Long enough for journals to wrap and ids to be used again.
+	}
+	// Without a cap every long history would end up full, and score nothing.
+	mostPods := 6 + len(h.cluster.Nodes())*[]int{1, 2, 3, 8}[h.IntN(4)]
+	for h.cases < length {
+		if err := h.step(); err != nil {
+			return err
+		}
+		for pods := h.cluster.Pods(); len(pods) > mostPods; pods = h.cluster.Pods() {
+			h.remove(pods[h.IntN(len(pods))])
+		}
+	}
+	return nil
+}
+
+func (h *history) step() error {
+	switch roll := h.IntN(20); {
+	case h.IntN(500) == 0:
+		h.flood()
+		return nil
+	case roll < 10:
+		change := h.cluster.Change()
+		change.Apply(h.engine, h.oracle)
+		h.seen[changed+change.Name]++
+		return nil
+	case roll < 15:
+		return h.ask(h.cluster.NewPod(), askedNew)
+	case roll < 16:
+		return h.ask(h.anyPod(func(pod *v1.Pod) bool { return pod.Spec.NodeName != "" }), askedBound)
+	case roll < 17:
+		return h.ask(h.anyPod(func(pod *v1.Pod) bool { return pod.Status.NominatedNodeName != "" }), askedNominated)
+	default:
+		return h.rollOut()
+	}
+}
+
+// flood asks about more shapes than the engine keeps, so that the cases that
+// follow meet caches that were dropped, and memory that is used again.
+func (h *history) flood() {
+	for range 1000 {
+		h.engine.Decide(h.cluster.FreshPod())
+	}
+	h.seen[floods]++
+}
+
+// anyPod returns an unfinished pod of which is holds, or nil.
+func (h *history) anyPod(is func(*v1.Pod) bool) *v1.Pod {
+	pods := slices.DeleteFunc(h.cluster.Pods(), func(pod *v1.Pod) bool {
+		return !is(pod) || pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed
+	})
+	if len(pods) == 0 {
+		return nil
+	}
+	return pods[h.IntN(len(pods))]
+}
+
+func (h *history) ask(pod *v1.Pod, how string) error {
+	if pod == nil {
+		return nil
+	}
+	_, err := h.decide(pod, how)
+	return err
+}
+
+// decide is one case: the fast path first, since explaining may warm its caches.
+func (h *history) decide(pod *v1.Pod, how string) (engine.Decision, error) {
+	h.cases++
+	d := h.engine.Decide(pod)
+	verdict, err := parity.Judge(h.oracle, d)
+	if err != nil {
+		err = fmt.Errorf("in Decide, %w", err)
+	}
+	if other := parity.CompareExplanation(h.engine.Explain(pod), verdict); other != nil {
+		err = errors.Join(err, fmt.Errorf("in Explain, %w", other))
+	}
+	if err != nil {
+		text, _ := yaml.Marshal(pod)
+		return d, fmt.Errorf("case %d (%s): %w\n%s", h.cases, how, err, text)
+	}
+	h.seen.count(pod, how, verdict)
+	return d, nil
+}
+
+func queued(pod *v1.Pod) bool {
+	return pod.Spec.NodeName == "" && len(pod.Spec.SchedulingGates) == 0 && pod.DeletionTimestamp == nil
+}
+
+// rollOut creates some replicas and runs the queue for a while.
+func (h *history) rollOut() error {
+	template := h.cluster.NewPod()
+	replicas := []int{1, 1, 2, 4, 12}[h.IntN(5)]
+	for range replicas {
+		h.set(h.cluster.Replica(template))
+	}
+	for range replicas + h.IntN(4) {
+		pod, ok := h.engine.Next()
+		if !ok {
+			return h.checkParked()
+		}
+		if !queued(pod) {
+			return fmt.Errorf("the queue gave out %s, which is bound, gated or terminating", upstream.Key(pod))
+		}
+		d, err := h.decide(pod, askedQueued)
+		if err != nil {
+			return err
+		}
+		if err := h.commit(d); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkParked requires that a pod that the empty queue has left waiting fits nowhere.
+func (h *history) checkParked() error {
+	pod := h.anyPod(queued)
+	if pod == nil {
+		return nil
+	}
+	d, err := h.decide(pod, askedParked)
+	if err == nil && d.Node != "" {
+		return fmt.Errorf("case %d: the queue is empty, but %s fits on %s", h.cases, upstream.Key(pod), d.Node)
+	}
+	return err
+}
+
+// commit carries a decision out. The engine may hear of the outcome late or
+// never, and must answer meanwhile as if it had.
+func (h *history) commit(d engine.Decision) error {
+	h.engine.Commit(d)
+	if d.Node == "" {
+		return h.refused(d)
+	}
+	switch roll := h.IntN(20); {
+	case roll == 0 && d.Pod.Status.NominatedNodeName == "":
+		h.engine.Undo(d)
+		h.engine.Retry(d.Pod)
+		h.seen[undone]++
+	case roll < 10:
+		gen.Change{Set: []runtime.Object{gen.Bound(d.Pod, d.Node)}}.Apply(h.cluster, h.oracle)
+	default:
+		h.set(gen.Bound(d.Pod, d.Node))
+	}
+	return nil
+}
+
+func (h *history) refused(d engine.Decision) error {
+	if d.Nominated == "" && h.IntN(3) > 0 { // Or the queue would soon hold little but hopeless pods.
+		h.remove(d.Pod)
+		return nil
+	}
+	nominations := gen.Change{Set: []runtime.Object{gen.Nominated(d.Pod, d.Nominated)}}
+	if d.Preemption == nil {
+		nominations.Apply(h.cluster, h.oracle, h.engine)
+		return nil
+	}
+	for _, pod := range d.Preemption.Displaced {
+		nominations.Set = append(nominations.Set, gen.Nominated(pod, ""))
+	}
+	nominations.Apply(h.cluster, h.oracle)
+	if err := h.ask(h.cluster.NewPod(), askedNew); err != nil {
+		return err
+	}
+	nominations.Apply(h.engine)
+	gone := h.IntN(2) == 0
+	for _, victim := range d.Preemption.Victims {
+		if gone {
+			h.remove(victim)
+		} else {
+			h.set(gen.Preempted(gen.Bound(victim, d.Preemption.Node)))
+		}
+	}
+	return nil
+}
+
+func (h *history) set(pod *v1.Pod) {
+	gen.Change{Set: []runtime.Object{pod}}.Apply(h.cluster, h.oracle, h.engine)
+}
+
+func (h *history) remove(pod *v1.Pod) {
+	gen.Change{Remove: []runtime.Object{pod}}.Apply(h.cluster, h.oracle, h.engine)
+}

@@ -1,0 +1,156 @@
+// Package parity compares the engine's answers with kube-scheduler's.
+//
+// Its tests do so on seeded random clusters with long histories. A case is one
+// pod, judged on one state of one cluster. From lab/:
+//
+//	go test ./parity -run TestSameAnswers -v -timeout 1h -cases 100000
+//	go test ./parity -run TestSameAnswers -seed 17 -histories 1   # replay a failure
+package parity
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
+
+	"github.com/berth-sched/berth/internal/engine"
+	"github.com/berth-sched/berth/internal/rules"
+	"github.com/berth-sched/berth/lab/upstream"
+)
+
+// Judge asks the oracle about the pod of a decision, and returns an error that
+// says how the decision differs from the verdict, if it does.
+func Judge(oracle *upstream.Oracle, d engine.Decision) (upstream.Verdict, error) {
+	var favoured string
+	if d.Preemption != nil {
+		favoured = d.Preemption.Node
+	}
+	v, err := oracle.Judge(d.Pod, favoured)
+	if err != nil {
+		return v, err
+	}
+	return v, compareDecision(d, v)
+}
+
+func differ[T any](what string, berth, upstream T) error {
+	return fmt.Errorf("%s differs:\n   berth: %+v\nupstream: %+v", what, berth, upstream)
+}
+
+func compareDecision(d engine.Decision, v upstream.Verdict) error {
+	if d.Node != "" || len(v.Best) > 0 {
+		if !slices.Contains(v.Best, d.Node) {
+			return differ("the node", fmt.Sprint(d.Node, d.Message), fmt.Sprint("one of ", v.Best, v.Message))
+		}
+		if want := breakTie(v); d.Node != want {
+			return fmt.Errorf("of the best nodes %v berth chose %s, but %s has fewer pods or comes first", v.Best, d.Node, want)
+		}
+		return nil
+	}
+	switch got, want := describe(d.Preemption), v.Preemption; {
+	case fmt.Sprint(got) != fmt.Sprint(want):
+		return differ("the preemption", got, want)
+	case d.Message != v.Message:
+		return differ("the message", d.Message, v.Message)
+	case d.Failed != v.Failed:
+		return differ("whether it is an error", d.Failed, v.Failed)
+	case d.Nominated != v.Nominated:
+		return differ("the nominated node", d.Nominated, v.Nominated)
+	}
+	return nil
+}
+
+// breakTie applies berth's own rule to upstream's best: fewest pods, then name.
+func breakTie(v upstream.Verdict) string {
+	best := slices.DeleteFunc(slices.Clone(v.Nodes), func(n upstream.NodeVerdict) bool {
+		_, found := slices.BinarySearch(v.Best, n.Name)
+		return !found
+	})
+	return slices.MinFunc(best, func(a, b upstream.NodeVerdict) int {
+		return cmp.Or(cmp.Compare(a.Pods, b.Pods), cmp.Compare(a.Name, b.Name))
+	}).Name
+}
+
+func describe(p *engine.Preemption) *upstream.Preemption {
+	if p == nil {
+		return nil
+	}
+	return &upstream.Preemption{Node: p.Node, Victims: keys(p.Victims), BudgetViolations: p.BudgetViolations, Displaced: keys(p.Displaced)}
+}
+
+func keys(pods []*v1.Pod) []string {
+	all := make([]string, len(pods))
+	for i, pod := range pods {
+		all[i] = upstream.Key(pod)
+	}
+	slices.Sort(all)
+	return all
+}
+
+// CompareExplanation returns an error that says how an explanation differs from
+// the verdict, if it does: in any node's reasons or scores, or in its decision.
+func CompareExplanation(e engine.Explanation, v upstream.Verdict) error {
+	if len(e.Nodes) != len(v.Nodes) {
+		return differ("the number of nodes", len(e.Nodes), len(v.Nodes))
+	}
+	for i, node := range e.Nodes {
+		if err := compareNode(node, v.Nodes[i]); err != nil {
+			return fmt.Errorf("on %s, %w", node.Name, err)
+		}
+	}
+	return compareDecision(e.Decision, v)
+}
+
+func compareNode(got engine.NodeVerdict, want upstream.NodeVerdict) error {
+	refusals := asUpstream(got.Reasons)
+	if want.Unfiltered {
+		refusals = refusals[:min(1, len(refusals))]
+	}
+	scores := map[string]int64{}
+	if want.Scores != nil {
+		// berth has no rules for claims, and upstream's give 0 to a pod without any.
+		scores[names.VolumeBinding], scores[names.DynamicResources] = 0, 0
+	}
+	for _, score := range got.Scores {
+		scores[score.Rule] = score.Points
+	}
+	switch {
+	case got.Name != want.Name:
+		return differ("the order of nodes", got.Name, want.Name)
+	case !slices.Equal(inOrder(refusals), inOrder(want.Refusals)):
+		return differ("the list of reasons", refusals, want.Refusals)
+	case len(want.Refusals) == 0 && want.Scores == nil:
+		// A scoring plugin failed, and upstream has no scores to compare with.
+	case !maps.Equal(scores, want.Scores):
+		return differ("a score", scores, want.Scores)
+	case got.Total != want.Total:
+		return differ("the total score", got.Total, want.Total)
+	}
+	return nil
+}
+
+// asUpstream keeps the reasons that upstream's plugins have a way to give: every
+// resource that is short, but only the first complaint of any other rule.
+func asUpstream(reasons []rules.Reason) (all []upstream.Refusal) {
+	heard := map[string]bool{}
+	for _, reason := range reasons {
+		if !heard[reason.Rule] || reason.Rule == names.NodeResourcesFit {
+			all = append(all, upstream.Refusal{Plugin: reason.Rule, Message: reason.Message})
+		}
+		heard[reason.Rule] = true
+	}
+	return all
+}
+
+// inOrder sorts each plugin's messages, and keeps the order of the plugins.
+// Upstream names the extended resources that are short in a map's order.
+func inOrder(refusals []upstream.Refusal) []upstream.Refusal {
+	rank := func(r upstream.Refusal) int {
+		return slices.IndexFunc(refusals, func(other upstream.Refusal) bool { return other.Plugin == r.Plugin })
+	}
+	return slices.SortedFunc(slices.Values(refusals), func(a, b upstream.Refusal) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Message, b.Message))
+	})
+}
