@@ -38,6 +38,6 @@ Exit codes: 0 all is well; 1 the answer holds a problem; 2 berth cannot answer.`
 	})
 	kube := &kubeFlags{}
 	kube.register(root)
-	root.AddCommand(newRunCommand(kube))
+	root.AddCommand(newRunCommand(kube), newSnapshotCommand(kube))
 	return root
 }

@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth-sched/berth/internal/admit"
 )
 
 // Strip trims an object, and leaves in annotations what Redact and LastApplied need
@@ -70,21 +72,8 @@ func Trim(obj runtime.Object) {
 
 // templateOf returns the pod template of a workload, or nil.
 func templateOf(obj runtime.Object) *v1.PodTemplateSpec {
-	switch obj := obj.(type) {
-	case *v1.ReplicationController:
-		return obj.Spec.Template
-	case *appsv1.Deployment:
-		return &obj.Spec.Template
-	case *appsv1.ReplicaSet:
-		return &obj.Spec.Template
-	case *appsv1.DaemonSet:
-		return &obj.Spec.Template
-	case *appsv1.StatefulSet:
-		return &obj.Spec.Template
-	case *batchv1.Job:
-		return &obj.Spec.Template
-	}
-	return nil
+	object, _ := obj.(metav1.Object)
+	return admit.TemplateOf(object)
 }
 
 // readAnnotations are those that berth reads, besides its own.
