@@ -21,12 +21,23 @@ func (a *attempt) refuse() Decision {
 
 	d := Decision{blocked: a.blocked(refusals)}
 	if rejection := a.program.Rejection; rejection != "" {
-		d.Message = a.noNodes(rejection)
+		return Decision{Message: a.noNodes(rejection) + " not found", Nominated: a.pod.NominatedName()}
 	} else {
-		d.Message = a.summary(refusals, map[string]int{rules.Unnamed().Message: unnamed})
+		d.Message = a.summary(refusals, map[string]int{a.unnamedMessage(): unnamed})
 	}
 	d.Message += " preemption: " + a.preempt(&d, refusals.curable)
 	return d
+}
+
+// unnamedMessage is what upstream says of the nodes that it did not look at. It
+// also blames the rule that refused the nominated node, which it tried first.
+func (a *attempt) unnamedMessage() string {
+	blamed := []string{rules.NodeAffinity}
+	if n := a.pod.Nominated; n != nil && n.Exists() {
+		blamed = append(blamed, a.reasonsWithNominees(n)[0].Rule)
+	}
+	slices.Sort(blamed)
+	return fmt.Sprint("node(s) didn't satisfy plugin(s) ", slices.Compact(blamed))
 }
 
 // candidates appends the nodes that kube-scheduler would run its filters on.

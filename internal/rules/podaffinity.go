@@ -26,9 +26,15 @@ func podAffinity(cc *compiler) {
 			requireAbsence(cc, t, cc.counter(cc.cluster.Query(t)), "node(s) didn't match pod anti-affinity rules", "%s is in %s and matches %s")
 		}
 	}
+	var shunned []*absence
 	for _, t := range cc.shape.Selected {
 		if t.Required() && t.Anti {
-			requireAbsence(cc, t, t.Holders, "node(s) didn't satisfy existing pods anti-affinity rules", "%s is in %s and keeps away %s")
+			shunned = append(shunned, requireAbsence(cc, t, t.Holders, "node(s) didn't satisfy existing pods anti-affinity rules", "%s is in %s and keeps away %s"))
+		}
+	}
+	if !slices.ContainsFunc(cc.shape.Terms, (*cluster.Term).Required) {
+		for _, f := range shunned {
+			f.onlyWithAnyOf = shunned
 		}
 	}
 	preferCompany(cc)
@@ -121,11 +127,12 @@ func (f *company) Explain(id cluster.NodeID, reason *Reason) {
 
 // requireAbsence refuses the domains that hold any of the counter's pods. The
 // detail is a format for such a pod, the domain and the term's selector.
-func requireAbsence(cc *compiler, t *cluster.Term, counter *cluster.Counter, message, detail string) {
+func requireAbsence(cc *compiler, t *cluster.Term, counter *cluster.Counter, message, detail string) *absence {
 	tally := termTally(cc, t, counter)
 	cc.watch(tally, &tally.Departures)
-	cc.filter(Filter{Rule: InterPodAffinity, Message: message, Scope: Shared, Curable: true,
-		Condition: &absence{supposedPods{counter: counter}, cc.cluster, t, tally, detail}})
+	f := &absence{supposedPods: supposedPods{counter: counter}, cluster: cc.cluster, term: t, tally: tally, detail: detail}
+	cc.filter(Filter{Rule: InterPodAffinity, Message: message, Scope: Shared, Curable: true, Condition: f})
+	return f
 }
 
 type absence struct {
@@ -134,9 +141,15 @@ type absence struct {
 	term    *cluster.Term
 	tally   *cluster.Tally
 	detail  string
+	// onlyWithAnyOf is set if the pod has no required terms itself. Upstream then skips the
+	// rule unless some resident keeps the pod away, and so overlooks a nominee that would.
+	onlyWithAnyOf []*absence
 }
 
 func (f *absence) Refuse(nodes []cluster.NodeID, refused []bool) {
+	if f.more > 0 && f.onlyWithAnyOf != nil && !slices.ContainsFunc(f.onlyWithAnyOf, func(o *absence) bool { return o.tally.Total() > 0 }) {
+		return
+	}
 	for i, id := range nodes {
 		if f.tally.At(id)+f.more > 0 && f.tally.Counted(id) {
 			refused[i] = true
