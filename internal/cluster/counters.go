@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
 )
@@ -31,11 +30,19 @@ type Counter struct {
 }
 
 // Counts reports whether the counter would count a pod that was resident.
-func (k *Counter) Counts(p *Pod) bool {
-	if k.term != nil {
-		return slices.Contains(p.Spec.Terms, k.term)
+func (k *Counter) Counts(p *Pod) bool { return k.Times(p) > 0 }
+
+// Times returns what a pod would add to the counter: more than 1 if it repeats the counter's term.
+func (k *Counter) Times(p *Pod) (times int32) {
+	if k.term == nil && (k.query.Terminating || !p.terminating) && k.query.Selects(p.Cohort) {
+		return 1
 	}
-	return (k.query.Terminating || !p.terminating) && k.query.Selects(p.Cohort)
+	for _, t := range p.Spec.Terms {
+		if t == k.term {
+			times++
+		}
+	}
+	return times
 }
 
 func (k *Counter) add(id NodeID, delta int32, epoch uint64) {

@@ -51,9 +51,7 @@ type supposedPods struct {
 }
 
 func (s *supposedPods) suppose(pod *cluster.Pod, _ cluster.NodeID, sign int32) {
-	if s.counter.Counts(pod) {
-		s.more += sign
-	}
+	s.more += sign * s.counter.Times(pod)
 }
 
 func (s *supposedPods) forget() { s.more = 0 }
