@@ -16,21 +16,32 @@ const MaxAmount = 1 << 56
 // offers the resource or a spec asks for it.
 type Ledger struct {
 	Name   v1.ResourceName
-	stocks []Stock // by NodeID, as far as the last node that has used the resource
+	Stocks Stocks
 	refs   int
 }
+
+// Stocks holds a stock for each NodeID, as far as the last node that has used the resource.
+type Stocks []Stock
 
 // A Stock is one resource on one node. CPU is in millicores.
 type Stock struct {
 	Allocatable int64
 	Requested   int64 // by the node's pods; stops at math.MaxInt64
 	Nominal     int64 // the same, with a token amount for each container that asks for none
+	// Share is Requested as a part of Allocatable, up to 1, if the node has the
+	// resource. Keeping it spares each score a division.
+	Share float64
+}
+
+// ShareWith returns what Share would be with more requested, on a node that has the resource.
+func (s Stock) ShareWith(more int64) float64 {
+	return float64(min(s.Requested, s.Allocatable-more)+more) / float64(s.Allocatable)
 }
 
 // At returns the stock of a node.
-func (l *Ledger) At(id NodeID) Stock {
-	if uint(id) < uint(len(l.stocks)) {
-		return l.stocks[id]
+func (s Stocks) At(id NodeID) Stock {
+	if uint(id) < uint(len(s)) {
+		return s[id]
 	}
 	return Stock{}
 }
@@ -39,8 +50,8 @@ func (l *Ledger) At(id NodeID) Stock {
 func (c *Cluster) PodSlots() *Ledger { return c.podSlots }
 
 func (l *Ledger) edit(id NodeID) *Stock {
-	l.stocks = grown(l.stocks, int(id)+1)
-	return &l.stocks[id]
+	l.Stocks = grown(l.Stocks, int(id)+1)
+	return &l.Stocks[id]
 }
 
 func (c *Cluster) holdLedger(name v1.ResourceName) *Ledger {
@@ -63,7 +74,9 @@ func (c *Cluster) releaseLedger(l *Ledger) {
 func (c *Cluster) stock(n *Node, sign int) {
 	for name, quantity := range n.Object.Status.Allocatable {
 		if sign > 0 {
-			c.holdLedger(name).edit(n.ID).Allocatable = min(amount(name, quantity), MaxAmount)
+			s := c.holdLedger(name).edit(n.ID)
+			s.Allocatable = min(amount(name, quantity), MaxAmount)
+			s.Share = s.ShareWith(0)
 		} else {
 			c.ledgers[name].edit(n.ID).Allocatable = 0
 			c.releaseLedger(c.ledgers[name])
@@ -74,6 +87,7 @@ func (c *Cluster) stock(n *Node, sign int) {
 func (s *Stock) take(r *Request) {
 	s.Requested = cappedSum(s.Requested, r.Held)
 	s.Nominal = cappedSum(s.Nominal, r.NominalHeld)
+	s.Share = s.ShareWith(0)
 }
 
 // giveBack returns what a pod held. A sum that hit the cap has lost count, and
@@ -82,9 +96,10 @@ func (s *Stock) giveBack(r *Request, n *Node) {
 	if s.Requested < math.MaxInt64 && s.Nominal < math.MaxInt64 {
 		s.Requested -= r.Held
 		s.Nominal -= r.NominalHeld
+		s.Share = s.ShareWith(0)
 		return
 	}
-	s.Requested, s.Nominal = 0, 0
+	*s = Stock{Allocatable: s.Allocatable}
 	for _, p := range n.pods {
 		if other := p.Spec.Request(r.Ledger); other != nil && p.charged {
 			s.take(other)

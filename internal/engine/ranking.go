@@ -3,6 +3,7 @@ package engine
 import (
 	"hash/fnv"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/berth-sched/berth/internal/cluster"
 	"github.com/berth-sched/berth/internal/rules"
@@ -25,39 +26,59 @@ type ranking struct {
 
 // currentRanking returns the shape's ranking, brought up to date.
 func (a *attempt) currentRanking() *ranking {
-	if a.shape.ranking == nil && a.shape.Shared() {
+	a.anonymous = true
+	defer func() { a.anonymous = false }()
+	if a.shape.ranking == nil {
+		if !a.shape.Shared() {
+			a.skim(&a.spareRanking)
+			return &a.spareRanking
+		}
 		a.shape.ranking = &ranking{}
 	}
-	r := a.shape.ranking
-	if r == nil {
-		r = &a.spareRanking
-		r.current = false
-	}
-	var known bool
+	r, known := a.shape.ranking, false
 	if r.current && !r.bloated() {
 		a.changed, known = a.cluster.Touched.Since(r.cursor, a.changed[:0])
 	}
-	a.anonymous = true
 	// Filing a node costs a few times more on its own than in a rebuild.
 	if known && len(a.changed) <= a.cluster.NodeCount()/3+1 {
 		a.refile(r)
 	} else {
 		a.rebuild(r)
 	}
-	a.anonymous = false
 	r.cursor, r.current = a.cluster.Touched.End(), true
 	return r
 }
 
+// batch is how many nodes the rules take at a time, so that their data stays in the processor's cache from one rule to the next.
+const batch = 256
+
+// inBatches passes on every node that belongs in a ranking, with its class.
+func (a *attempt) inBatches(r *ranking, use func([]member, []classID)) {
+	a.nodes = a.program.Open.AppendTo(a.nodes[:0])
+	for nodes := range slices.Chunk(a.nodes, batch) {
+		nodes = kept(nodes, a.refuseInScope(rules.Local, nodes))
+		use(a.standings(nodes), a.classify(r, nodes))
+	}
+}
+
+// skim finds only the leaders and sizes of the classes, which is enough for one decision.
+func (a *attempt) skim(r *ranking) {
+	r.reset(0)
+	a.inBatches(r, r.count)
+}
+
 func (a *attempt) rebuild(r *ranking) {
 	r.reset(a.cluster.IDLimit())
-	a.nodes = a.program.Open.AppendTo(a.nodes[:0])
-	nodes := kept(a.nodes, a.refuseInScope(rules.Local, a.nodes))
-	r.fill(a.standings(nodes), a.classify(r, nodes))
+	a.allMembers, a.allClasses = a.allMembers[:0], a.allClasses[:0]
+	a.inBatches(r, func(members []member, classes []classID) {
+		r.count(members, classes)
+		a.allMembers, a.allClasses = append(a.allMembers, members...), append(a.allClasses, classes...)
+	})
+	r.fill(a.allMembers, a.allClasses)
 }
 
 func (a *attempt) refile(r *ranking) {
-	r.grow(a.cluster.IDLimit())
+	r.expect(len(a.changed), a.cluster.IDLimit())
 	a.nodes = a.nodes[:0]
 	for _, id := range a.changed {
 		if a.program.Open.Has(id) {
@@ -99,33 +120,37 @@ func (a *attempt) classify(r *ranking, nodes []cluster.NodeID) []classID {
 
 // standings returns each node as a member of its class.
 func (a *attempt) standings(nodes []cluster.NodeID) []member {
-	scores, slots, ranks := a.score(rules.Local, nodes, nil), a.cluster.PodSlots(), a.cluster.NameRanks()
+	scores, slots, ranks := a.score(rules.Local, nodes, nil), a.cluster.PodSlots().Stocks, a.cluster.NameRanks()
 	a.members = sized(a.members, len(nodes))
+	members := a.members
 	for i, id := range nodes {
-		tie := uint32(slots.At(id).Requested)
-		if a.tieSeed != 0 {
-			tie = a.draw(id, tie)
-		}
-		a.members[i] = member{standing: uint64(scores[i])<<32 | uint64(^tie), rank: ranks[id], node: id}
+		members[i] = member{standing: uint64(scores[i])<<32 | uint64(^uint32(slots.At(id).Requested)), rank: ranks[id], node: id}
 	}
-	return a.members
+	if a.tieSeed != 0 {
+		for i, id := range nodes {
+			members[i].standing = uint64(scores[i])<<32 | uint64(a.draw(id))
+		}
+	}
+	return members
 }
 
 // draw returns a node's lot in a random tie. It draws anew whenever its number of pods changes.
-func (a *attempt) draw(id cluster.NodeID, pods uint32) uint32 {
+func (a *attempt) draw(id cluster.NodeID) uint32 {
 	name := fnv.New64a()
 	name.Write([]byte(a.cluster.Node(id).Name))
+	pods := a.cluster.PodSlots().Stocks.At(id).Requested
 	return rand.New(rand.NewPCG(a.tieSeed, name.Sum64()+uint64(pods))).Uint32()
 }
 
 // score returns each node's weighted points from the scorers of one scope.
 func (a *attempt) score(scope rules.Scope, nodes []cluster.NodeID, sizes []int32) []int64 {
 	a.totals, a.values = zeroed(a.totals, len(nodes)), sized(a.values, len(nodes))
-	totals := a.totals
+	totals, values := a.totals, a.values
 	for i := range a.program.Scorers {
-		if s := &a.program.Scorers[i]; s.Scope == scope && s.Score(nodes, sizes, a.values) {
-			for j, points := range a.values {
-				totals[j] += s.Weight * points
+		if s := &a.program.Scorers[i]; s.Scope == scope && s.Score(nodes, sizes, values) {
+			weight := s.Weight
+			for j, points := range values {
+				totals[j] += weight * points
 			}
 		}
 	}

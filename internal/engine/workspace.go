@@ -11,8 +11,8 @@ type workspace struct {
 	changed, nodes                []cluster.NodeID
 	refused, refusedNow, hopeless []bool
 	values, totals                []int64
-	classes                       []classID
-	members                       []member
+	classes, allClasses           []classID
+	members, allMembers           []member
 	sizes                         []int32
 
 	victims   []*cluster.Pod

@@ -15,21 +15,20 @@ func balance(cc *compiler) {
 	}
 	cc.scorer(Scorer{Rule: NodeResourcesBalancedAllocation, Weight: 1, Scope: Local,
 		Score: func(nodes []cluster.NodeID, _ []int32, points []int64) bool {
-			for i, id := range nodes {
-				c, m := cpu.Ledger.At(id), memory.Ledger.At(id)
-				var gain int64
-				if c.Allocatable > 0 && m.Allocatable > 0 {
-					gain = evenness(usedShare(c, cpu.Held), usedShare(m, memory.Held)) - evenness(usedShare(c, 0), usedShare(m, 0))
-				}
-				points[i] = maxScore/2 + (maxScore/2+gain)/2
-			}
+			scoreBalance(nodes, points, cpu.Ledger.Stocks, memory.Ledger.Stocks, cpu.Held, memory.Held)
 			return true
 		}})
 }
 
+func scoreBalance(nodes []cluster.NodeID, points []int64, cpus, memories cluster.Stocks, addedCPU, addedMemory int64) {
+	for i, id := range nodes {
+		var gain int64
+		if cpu, memory := cpus.At(id), memories.At(id); cpu.Allocatable > 0 && memory.Allocatable > 0 {
+			gain = evenness(cpu.ShareWith(addedCPU), memory.ShareWith(addedMemory)) - evenness(cpu.Share, memory.Share)
+		}
+		points[i] = maxScore/2 + (maxScore/2+gain)/2
+	}
+}
+
 // evenness runs from 50 to 100. It is in floating point because upstream's rounding is.
 func evenness(a, b float64) int64 { return int64((1 - math.Abs(a-b)/2) * maxScore) }
-
-func usedShare(s cluster.Stock, added int64) float64 {
-	return float64(min(s.Requested, s.Allocatable-added)+added) / float64(s.Allocatable)
-}

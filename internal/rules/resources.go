@@ -28,27 +28,28 @@ func resources(cc *compiler) {
 	cpu, memory := cc.shape.CPU(), cc.shape.Memory()
 	cc.scorer(Scorer{Rule: NodeResourcesFit, Weight: 1, Scope: Local,
 		Score: func(nodes []cluster.NodeID, _ []int32, points []int64) bool {
-			for i, id := range nodes {
-				points[i] = leastAllocated(cpu.Ledger.At(id), memory.Ledger.At(id), cpu.Nominal, memory.Nominal)
-			}
+			scoreLeastAllocated(nodes, points, cpu.Ledger.Stocks, memory.Ledger.Stocks, cpu.Nominal, memory.Nominal)
 			return true
 		}})
 }
 
-// leastAllocated is the mean share that stays free, of the resources that the node has.
-func leastAllocated(cpu, memory cluster.Stock, addedCPU, addedMemory int64) int64 {
-	sum := freeShare(cpu, addedCPU) + freeShare(memory, addedMemory)
-	if cpu.Allocatable > 0 && memory.Allocatable > 0 {
-		return sum / 2
+// scoreLeastAllocated gives the mean share that stays free, of the resources that a node has.
+func scoreLeastAllocated(nodes []cluster.NodeID, points []int64, cpus, memories cluster.Stocks, addedCPU, addedMemory int64) {
+	for i, id := range nodes {
+		cpu, memory := cpus.At(id), memories.At(id)
+		sum := freeShare(cpu, addedCPU) + freeShare(memory, addedMemory)
+		if cpu.Allocatable > 0 && memory.Allocatable > 0 {
+			sum /= 2
+		}
+		points[i] = sum
 	}
-	return sum
 }
 
 func freeShare(s cluster.Stock, added int64) int64 {
 	if s.Nominal >= s.Allocatable-added {
 		return 0
 	}
-	return (s.Allocatable - s.Nominal - added) * maxScore / s.Allocatable
+	return int64(uint64(s.Allocatable-s.Nominal-added) * maxScore / uint64(s.Allocatable))
 }
 
 type roomFor struct {
@@ -60,18 +61,20 @@ type roomFor struct {
 }
 
 func (f *roomFor) Refuse(nodes []cluster.NodeID, refused []bool) {
-	needed := f.needed + f.supposed
+	stocks, needed := f.ledger.Stocks, f.needed+f.supposed
 	for i, id := range nodes {
-		if s := f.ledger.At(id); needed > s.Allocatable-s.Requested && (s.Allocatable > 0 || !f.onlyIfListed) {
+		if s := stocks.At(id); needed > s.Allocatable-s.Requested && (s.Allocatable > 0 || !f.onlyIfListed) {
 			refused[i] = true
 		}
 	}
 }
 
-func (f *roomFor) beyond(id cluster.NodeID) bool { return f.needed > f.ledger.At(id).Allocatable }
+func (f *roomFor) beyond(id cluster.NodeID) bool {
+	return f.needed > f.ledger.Stocks.At(id).Allocatable
+}
 
 func (f *roomFor) Explain(id cluster.NodeID, reason *Reason) {
-	s, name := f.ledger.At(id), f.ledger.Name
+	s, name := f.ledger.Stocks.At(id), f.ledger.Name
 	used := min(s.Requested, supposedLimit-1) + f.supposed
 	reason.Shortfall = &Shortfall{Resource: name, Requested: f.needed, Used: used, Allocatable: s.Allocatable}
 	free := max(s.Allocatable-used, 0)
