@@ -1,0 +1,121 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/berth-sched/berth/internal/admit"
+	"github.com/berth-sched/berth/internal/manifest"
+	"github.com/berth-sched/berth/internal/step"
+)
+
+// validate returns all that is wrong with the objects of files, whatever the cluster.
+func validate(files []manifest.Object) error {
+	var faults manifest.Errors
+	for _, file := range files {
+		faults = append(faults, file.Invalid(admit.Validate(file.Value))...)
+	}
+	return faults.Err()
+}
+
+// eachRelevant calls f for each object that bears on placement, and counts the others. Nodes come
+// first, as they are the cluster that the rest is applied to.
+func (c *Cluster) eachRelevant(files []manifest.Object, f func(manifest.Object, Ref) error) error {
+	for _, nodes := range []bool{true, false} {
+		for _, file := range files {
+			_, ref, relevant := identify(file.Value)
+			switch {
+			case (ref.Kind == kindNode) != nodes:
+			case !relevant:
+				c.skip(file)
+			default:
+				if err := f(file, ref); err != nil {
+					return located(file.Source.String(), err)
+				}
+				if c.err != nil {
+					return located(file.Source.String(), c.err)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) skip(file manifest.Object) {
+	kind := file.Value.GetObjectKind().GroupVersionKind().Kind
+	count, _ := c.skipped.Get(kind)
+	c.skipped.Set(kind, count+1)
+	if value, ok := file.Value.(apiObject); ok && file.HoldsPodTemplate() {
+		c.warn(WarnUnknownKind, Ref{kind, value.GetNamespace(), value.GetName()}, file.Source.String(),
+			"it holds a pod template, but berth does not play the controller of a %s: its pods are not in the plan", kind)
+	}
+}
+
+func (c *Cluster) applyAll(files []manifest.Object) error {
+	return c.eachRelevant(files, func(file manifest.Object, ref Ref) error {
+		live := c.find(ref)
+		if live == nil {
+			c.createFrom(file, true)
+			return nil
+		}
+		merged, err := step.Merge(live, file.Raw)
+		if err != nil {
+			c.reject(ref, file.Source.String(), err)
+			return nil
+		}
+		had, _ := replicasOf(live)
+		if c.update(ref, merged.Object.(apiObject), file.Source.String()) && merged.ReplicasReset {
+			c.warn(WarnReplicasReset, ref, file.Source.String(),
+				"the last apply set spec.replicas and this file does not, so it goes from %d back to 1", had)
+		}
+		return nil
+	})
+}
+
+func (c *Cluster) createAll(files []manifest.Object, recordApply bool) error {
+	return c.eachRelevant(files, func(file manifest.Object, _ Ref) error {
+		c.createFrom(file, recordApply)
+		return nil
+	})
+}
+
+func (c *Cluster) createFrom(file manifest.Object, recordApply bool) {
+	value := file.Value.DeepCopyObject()
+	if recordApply {
+		step.RecordApply(value, file.Raw)
+	}
+	c.create(value.(apiObject), file.Source.String())
+}
+
+func (c *Cluster) replaceAll(files []manifest.Object, action step.Replace) error {
+	if action.Force {
+		return c.recreateAll(files, action.GracePeriod)
+	}
+	return c.eachRelevant(files, func(file manifest.Object, ref Ref) error {
+		if c.find(ref) == nil {
+			return notFound(ref)
+		}
+		c.update(ref, file.Value.DeepCopyObject().(apiObject), file.Source.String())
+		return nil
+	})
+}
+
+// recreateAll deletes the objects, waits until they are gone, as kubectl does, and creates them.
+func (c *Cluster) recreateAll(files []manifest.Object, grace *int64) error {
+	var leaving []*pod
+	for _, file := range files {
+		if _, ref, ok := identify(file.Value); ok && c.find(ref) != nil {
+			if p := c.pods[ref]; p != nil {
+				leaving = append(leaving, p)
+			}
+			c.remove(ref, step.Delete{GracePeriod: grace})
+		}
+	}
+	if len(leaving) > 0 {
+		c.runWhile(func(time.Time) bool {
+			leaving = slices.DeleteFunc(leaving, func(p *pod) bool { return c.current(p) == nil })
+			return len(leaving) > 0
+		})
+	}
+	return c.createAll(files, false)
+}

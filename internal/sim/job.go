@@ -1,0 +1,169 @@
+package sim
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/berth-sched/berth/internal/eviction"
+)
+
+// A Job waits this long before it replaces a failed pod, twice as long after each further failure.
+const (
+	firstJobBackoff   = 10 * time.Second
+	longestJobBackoff = 10 * time.Minute
+)
+
+// jobProgress is how far a Job has come.
+type jobProgress struct {
+	succeeded, failed int
+	// streak counts the failures since the last success, and notBefore is when the wait for them ends.
+	streak    int
+	notBefore time.Time
+	// over is set once the Job has completed or failed.
+	over bool
+	// nextIndex is the lowest index that an indexed Job has not started, and redo those that it must start again.
+	nextIndex int
+	redo      []int
+}
+
+func jobSpec(o *object) *batchv1.JobSpec { return &o.value.(*batchv1.Job).Spec }
+
+// jobDemand is the most pods that a Job makes if none fails.
+func jobDemand(o *object) int {
+	spec := jobSpec(o)
+	parallelism := ptr.Deref(spec.Parallelism, 1)
+	completions := ptr.Deref(spec.Completions, parallelism)
+	if _, ends := eviction.RunTime(&v1.Pod{ObjectMeta: spec.Template.ObjectMeta}); ends {
+		return int(completions)
+	}
+	return int(min(parallelism, completions))
+}
+
+// podEnded tells a Job of a pod that is no longer active.
+func (c *Cluster) podEnded(old, now *pod) {
+	if old.owner.Kind == kindJob && now != nil {
+		c.endedJobPods[old.owner] = append(c.endedJobPods[old.owner], now)
+	}
+}
+
+func (c *Cluster) syncJob(o *object) {
+	spec, f := jobSpec(o), c.family(o.ref)
+	progress := o.job
+	for _, p := range c.endedJobPods[o.ref] {
+		c.countJobPod(o, &progress, p)
+	}
+	changed := len(c.endedJobPods[o.ref]) > 0
+	delete(c.endedJobPods, o.ref)
+
+	missing := progress.wants(spec) - f.active
+	if missing < 0 {
+		// Pods that the Job itself gives up are no failures, but their indexes are still to do.
+		c.scaleDown(o, -missing)
+		for _, p := range c.endedJobPods[o.ref] {
+			progress.startAgain(p)
+		}
+		delete(c.endedJobPods, o.ref)
+		changed = true
+	}
+	if missing <= 0 {
+		c.release(holdKey{owner: o.ref})
+	}
+	if ptr.Deref(spec.PodReplacementPolicy, batchv1.TerminatingOrFailed) == batchv1.Failed {
+		missing -= f.terminating
+	}
+	for ; missing > 0 && !c.clock.Now().Before(progress.notBefore) && !c.held(o.ref) && c.err == nil; missing-- {
+		next := progress
+		if c.createPod(o, jobPod(o, &next)) {
+			progress, changed = next, true
+		}
+	}
+	if changed {
+		c.put(c.get(o.ref), o.with(func(o *object) { o.job = progress }))
+	}
+}
+
+// wants returns how many pods the Job should be running.
+func (j *jobProgress) wants(spec *batchv1.JobSpec) int {
+	parallelism := int(ptr.Deref(spec.Parallelism, 1))
+	switch {
+	case j.over || ptr.Deref(spec.Suspend, false):
+		return 0
+	case spec.Completions != nil:
+		return max(0, min(parallelism, int(*spec.Completions)-j.succeeded))
+	}
+	// Without completions, the pods that run go on to their end, and after one success none is added.
+	return max(0, parallelism-j.succeeded)
+}
+
+// countJobPod adds a pod that has ended to the Job's progress.
+func (c *Cluster) countJobPod(o *object, progress *jobProgress, p *pod) {
+	spec := jobSpec(o)
+	if p.Status.Phase == v1.PodSucceeded {
+		progress.succeeded, progress.streak = progress.succeeded+1, 0
+		return
+	}
+	// A pod that the kubelet rejected is reported as that.
+	if progress.startAgain(p); progress.over || p.Status.StartTime == nil && p.finished() {
+		return
+	}
+	action := failureAction(spec, p.Pod)
+	if action != batchv1.PodFailurePolicyActionIgnore {
+		progress.failed++
+	}
+	if limit := int(ptr.Deref(spec.BackoffLimit, 6)); progress.failed > limit || action == batchv1.PodFailurePolicyActionFailJob {
+		progress.over = true
+		c.warn(WarnJobFailed, o.ref, o.source, "the Job fails with the loss of %s: failures %d, backoffLimit %d", p.ref(), progress.failed, limit)
+		return
+	}
+	backoff := min(firstJobBackoff<<min(progress.streak, 10), longestJobBackoff)
+	progress.streak, progress.notBefore = progress.streak+1, c.clock.Now().Add(backoff)
+	c.clock.After(backoff, func() { c.dirty.add(o.ref) })
+}
+
+// failureAction returns what the Job's podFailurePolicy does about a pod, as far as its conditions tell.
+func failureAction(spec *batchv1.JobSpec, pod *v1.Pod) batchv1.PodFailurePolicyAction {
+	for _, rule := range ptr.Deref(spec.PodFailurePolicy, batchv1.PodFailurePolicy{}).Rules {
+		for _, pattern := range rule.OnPodConditions {
+			if has := condition(pod, pattern.Type); has != nil && has.Status == pattern.Status {
+				return rule.Action
+			}
+		}
+	}
+	return batchv1.PodFailurePolicyActionCount
+}
+
+func completionIndex(p *pod) (int, bool) {
+	index, err := strconv.Atoi(p.Annotations[batchv1.JobCompletionIndexAnnotation])
+	return index, err == nil
+}
+
+func (j *jobProgress) startAgain(p *pod) {
+	if index, ok := completionIndex(p); ok {
+		j.redo = append(slices.Clip(j.redo), index)
+	}
+}
+
+// jobPod returns the Job's next pod, and notes its index as started.
+func jobPod(o *object, progress *jobProgress) *v1.Pod {
+	spec := jobSpec(o)
+	pod := fromTemplate(o, &spec.Template, "", nil)
+	if ptr.Deref(spec.CompletionMode, batchv1.NonIndexedCompletion) != batchv1.IndexedCompletion {
+		return pod
+	}
+	index := strconv.Itoa(progress.nextIndex)
+	if len(progress.redo) > 0 {
+		index, progress.redo = strconv.Itoa(progress.redo[0]), progress.redo[1:]
+	} else {
+		progress.nextIndex++
+	}
+	pod.GenerateName += index + "-"
+	pod.Labels[batchv1.JobCompletionIndexAnnotation] = index
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, batchv1.JobCompletionIndexAnnotation, index)
+	return pod
+}

@@ -1,0 +1,194 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/berth-sched/berth/internal/eviction"
+)
+
+// silent reports whether the node has no kubelet that answers.
+func (c *Cluster) silent(name string) bool {
+	node := c.node(name)
+	return node == nil || readiness(node) == v1.ConditionUnknown
+}
+
+// handToKubelet stores a pod that has just got a node, as its kubelet leaves it: running, rejected,
+// or still Pending if there is none. now comes from edit, or is new. A pinned pod is one that no
+// scheduler has checked. It reports false if the pod was rejected.
+func (c *Cluster) handToKubelet(old, now *pod, pinned bool) bool {
+	if c.silent(now.node()) {
+		c.putPod(old, now)
+		c.watchPod(now)
+		return true
+	}
+	if reason, message := c.kubeletObjection(now.Pod, pinned); reason != "" {
+		now.Status.Phase, now.Status.Reason, now.Status.Message = v1.PodFailed, reason, "Pod was rejected: "+message
+		c.putPod(old, now)
+		c.record(Refused, now, reason, message)
+		c.holdAfterKubelet(now)
+		return false
+	}
+	now.Status.Phase, now.Status.StartTime = v1.PodRunning, &metav1.Time{Time: c.clock.Now()}
+	if c.options.Startup > 0 {
+		now.setReady(false, c.clock.Now())
+		c.putPod(old, now)
+		c.whenUp(now, c.options.Startup, func(p *pod) { c.markReady(p, p.edit()) })
+	} else {
+		c.markReady(old, now)
+	}
+	if pinned {
+		c.record(Pinned, now, "", "")
+	}
+	c.watchRunTime(now)
+	c.watchPod(now)
+	return true
+}
+
+// markReady stores now, which comes from edit, as ready, and as available after its workload's minReadySeconds.
+func (c *Cluster) markReady(old, now *pod) {
+	if now.ready {
+		return
+	}
+	var minReady int32
+	if workload := c.get(now.workload); workload != nil {
+		minReady = workload.spec().minReadySeconds
+	}
+	now.setReady(true, c.clock.Now())
+	now.available = minReady <= 0
+	c.putPod(old, now)
+	if now.available {
+		return
+	}
+	c.whenUp(now, seconds(int64(minReady)), func(p *pod) {
+		if p.readySince().Equal(now.readySince()) {
+			available := *p
+			available.available = true
+			c.putPod(p, &available)
+		}
+	})
+}
+
+// watchRunTime has a pod succeed when its run time is over. One that is always restarted cannot.
+func (c *Cluster) watchRunTime(p *pod) {
+	left, ends := eviction.RunTime(p.Pod)
+	if !ends || p.Spec.RestartPolicy == v1.RestartPolicyAlways {
+		return
+	}
+	if p.Status.StartTime != nil {
+		left -= c.clock.Now().Sub(p.Status.StartTime.Time)
+	}
+	c.whenUp(p, left, func(p *pod) {
+		c.record(Finished, p, "", "")
+		c.finish(p, v1.PodSucceeded, "", "")
+	})
+}
+
+// finish ends a running pod's containers. The pod itself stays.
+func (c *Cluster) finish(p *pod, phase v1.PodPhase, reason, message string) {
+	ended := p.edit()
+	ended.Status.Phase, ended.Status.Reason, ended.Status.Message = phase, reason, message
+	ended.setReady(false, c.clock.Now())
+	if phase == v1.PodFailed {
+		ended.setDisrupted(v1.PodReasonTerminationByKubelet)
+	}
+	c.putPod(p, ended)
+}
+
+// watchPod has the taints and the pressure of its node act on a pod.
+func (c *Cluster) watchPod(p *pod) {
+	node := c.node(p.node())
+	if node == nil {
+		return
+	}
+	c.taints.Observe(p.Pod, node.Spec.Taints, c.clock.Now())
+	if len(pressuresOn(node)) > 0 {
+		c.strained.add(node.Name)
+	}
+}
+
+// restartKubelet catches up with all that happened to a node's pods while it had no kubelet.
+func (c *Cluster) restartKubelet(node string) {
+	for _, p := range c.onNode[node].sorted() {
+		switch {
+		case p.terminating():
+			c.awaitTermination(p)
+		case p.waiting():
+			c.handToKubelet(p, p.edit(), true)
+		case p.running() && !p.broken:
+			c.markReady(p, p.edit())
+			c.watchRunTime(p)
+		}
+	}
+}
+
+// evictForTaints evicts the pods whose toleration has run out, and reports whether there were any.
+func (c *Cluster) evictForTaints() bool {
+	due := c.taints.Due(c.clock.Now())
+	shuffle(c, due)
+	for _, expiry := range due {
+		p := c.pods[podRef(expiry.Pod)]
+		if p == nil || p.terminating() {
+			continue
+		}
+		cause := "taint " + expiry.Taint.ToString()
+		if !c.evictsInCircles(p, ReasonTaint, cause) {
+			c.evict(p, ReasonTaint, cause, nil)
+		}
+	}
+	return len(due) > 0
+}
+
+// pressuresOn returns the shortages that the node's conditions report.
+func pressuresOn(node *v1.Node) []eviction.Pressure {
+	var pressures []eviction.Pressure
+	for _, pressure := range [...]eviction.Pressure{eviction.Memory, eviction.Disk} {
+		if nodeCondition(node, pressure.Condition()) == v1.ConditionTrue {
+			pressures = append(pressures, pressure)
+		}
+	}
+	return pressures
+}
+
+// relievePressure lets the kubelet of one strained node evict, and reports whether there was one.
+func (c *Cluster) relievePressure() bool {
+	if c.strained.len() == 0 {
+		return false
+	}
+	name := c.strained.take(0)
+	if c.silent(name) {
+		return true
+	}
+	node := c.node(name)
+	for _, pressure := range pressuresOn(node) {
+		var residents []*v1.Pod
+		for _, p := range c.onNode[name].sorted() {
+			if p.running() && p.active() {
+				residents = append(residents, p.Pod)
+			}
+		}
+		cause := fmt.Sprintf("%s pressure", pressure)
+		for _, victim := range pressure.Victims(node, residents) {
+			if p := c.pods[podRef(victim)]; !c.evictsInCircles(p, ReasonNodePressure, cause) {
+				used := pressure.Usage(victim)
+				c.record(Evicted, p, ReasonNodePressure, fmt.Sprintf("%s, using %s", cause, &used))
+				c.finish(p, v1.PodFailed, "Evicted", pressure.Message())
+			}
+		}
+	}
+	return true
+}
+
+// toleratingAll returns the tolerations, and one for every taint of that effect.
+func toleratingAll(tolerations []v1.Toleration, effect v1.TaintEffect) []v1.Toleration {
+	return append(slices.Clip(tolerations), v1.Toleration{Operator: v1.TolerationOpExists, Effect: effect})
+}
+
+// nodeAffinityOf returns the part of an affinity that concerns nodes.
+func nodeAffinityOf(affinity *v1.Affinity) *v1.Affinity {
+	return &v1.Affinity{NodeAffinity: ptr.Deref(affinity, v1.Affinity{}).NodeAffinity}
+}

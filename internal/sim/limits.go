@@ -1,0 +1,60 @@
+package sim
+
+import "fmt"
+
+// The limits of a simulation. Input past one is refused before any work is done on it.
+const (
+	// MaxNodes is the most nodes that a cluster may have.
+	MaxNodes = 100_000
+	// MaxPods is the most pods that a cluster may have.
+	MaxPods = 2_000_000
+	// MaxReplicas is the most pods that the workloads changed by one step may ask for together.
+	MaxReplicas = 500_000
+)
+
+// maxPodsMade bounds the pods made in one section. Loops are caught long before;
+// it is what guarantees an end even to one of a sort that nobody thought of.
+const maxPodsMade = 4 * MaxReplicas
+
+func tooMany(what string, count, limit int) error {
+	return fmt.Errorf("%d %s are more than the limit of %d", count, what, limit)
+}
+
+// checkDemand refuses a step whose workloads ask for more pods than the limit, before any is made.
+func (c *Cluster) checkDemand(written []Ref) error {
+	total := 0
+	for _, ref := range written {
+		o := c.get(ref)
+		if o == nil {
+			continue
+		}
+		if total += demand(o); total > MaxReplicas {
+			return o.errorf("%w", tooMany("replicas in one step", total, MaxReplicas))
+		}
+	}
+	return nil
+}
+
+// demand is the most pods that a workload's spec can ask for. A DaemonSet's does not say, so maxPodsMade has to catch it.
+func demand(o *object) int {
+	if o.ref.Kind == kindJob {
+		return jobDemand(o)
+	}
+	return o.replicas()
+}
+
+// shortfall is how many more pods than it has a workload of a snapshot asks for.
+func (c *Cluster) shortfall(o *object) int {
+	has := c.family(o.ref).active + o.job.succeeded + asked(c.replicaSetsOf(o.ref))
+	return max(0, demand(o)-has)
+}
+
+// checkPodLimits stops the simulation if it has too many pods.
+func (c *Cluster) checkPodLimits() {
+	switch made := c.serial - c.section.firstSerial; {
+	case len(c.pods) > MaxPods:
+		c.err = tooMany("pods", len(c.pods), MaxPods)
+	case made > maxPodsMade:
+		c.err = tooMany("pods made in one step", made, maxPodsMade)
+	}
+}

@@ -1,0 +1,94 @@
+package sim
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// selects reports whether a workload's selector matches the object.
+func selects(workload *object, obj metav1.Object) bool {
+	selector, err := metav1.LabelSelectorAsSelector(workload.spec().selector)
+	return err == nil && selector.Matches(labels.Set(obj.GetLabels()))
+}
+
+// adoptOrphans gives pods and ReplicaSets without a controller to one that selects them. Of the
+// two, one must just have been written: what a snapshot shows side by side stays so.
+func (c *Cluster) adoptOrphans(written []Ref) {
+	fresh := map[Ref]bool{}
+	for _, ref := range written {
+		if ref.Kind == kindPod || ref.Kind == kindDeployment || makesPods(ref.Kind) {
+			fresh[ref] = true
+		}
+	}
+	if len(fresh) == 0 {
+		return
+	}
+	claimants := selectorIndex[*object]{}
+	for _, o := range c.workloads() {
+		claimants.add(o.ref.Namespace, o.spec().selector, o)
+	}
+	if len(claimants) == 0 {
+		return
+	}
+	adopter := func(orphan apiObject, ref Ref, claims func(*object) bool) (first *object) {
+		for o := range claimants.matching(orphan) {
+			if claims(o) && (fresh[ref] || fresh[o.ref]) && (first == nil || compareRefs(o.ref, first.ref) < 0) {
+				first = o
+			}
+		}
+		return first
+	}
+	for _, set := range c.list(kindReplicaSet, "") {
+		if ownerOf(set.value) != (Ref{}) {
+			continue
+		}
+		if o := adopter(set.value, set.ref, func(o *object) bool { return o.ref.Kind == kindDeployment }); o != nil {
+			c.adoptReplicaSet(c.get(o.ref), set)
+		}
+	}
+	for _, p := range c.family(Ref{}).pods.sorted() {
+		if o := adopter(p.Pod, p.ref(), func(o *object) bool { return p.active() && claimsPod(o, p) }); o != nil {
+			c.setOwner(p, ownedBy(o))
+		}
+	}
+}
+
+func claimsPod(o *object, p *pod) bool {
+	_, numbered := ordinalOf(p.Name, o.ref.Name+"-")
+	return makesPods(o.ref.Kind) && (numbered || o.ref.Kind != kindStatefulSet)
+}
+
+func (c *Cluster) adoptReplicaSet(deployment, set *object) {
+	c.setOwnerOfSet(set, ownedBy(deployment))
+	// Only a Deployment without a ReplicaSet for its template yet can take this one for it.
+	if c.rolloutOf(deployment).newSet == nil {
+		c.put(deployment, deployment.with(func(o *object) { o.wanted = c.revisionOf(o, o.wanted.template) }))
+	}
+}
+
+// orphan frees the dependents of an object that is about to be deleted.
+func (c *Cluster) orphan(ref Ref) {
+	for _, set := range c.replicaSetsOf(ref) {
+		c.setOwnerOfSet(set, nil)
+	}
+	for _, p := range c.family(ref).pods.sorted() {
+		c.setOwner(p, nil)
+	}
+}
+
+func (c *Cluster) setOwner(p *pod, owners []metav1.OwnerReference) {
+	now := p.edit()
+	now.OwnerReferences = owners
+	c.placeInFamily(now)
+	c.putPod(p, now)
+}
+
+func (c *Cluster) setOwnerOfSet(set *object, owners []metav1.OwnerReference) {
+	value := new(*set.value.(*appsv1.ReplicaSet))
+	value.OwnerReferences = owners
+	c.put(set, set.with(func(o *object) { o.value = value }))
+	for _, p := range c.family(set.ref).pods.sorted() {
+		c.setOwner(p, p.OwnerReferences) // Its workload has changed.
+	}
+}

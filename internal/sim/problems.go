@@ -1,0 +1,153 @@
+package sim
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/engine"
+)
+
+// problemKey is what makes two problems the same one at different times.
+type problemKey struct {
+	kind   ProblemKind
+	object Ref
+}
+
+func (p Problem) key() problemKey { return problemKey{p.Kind, p.Object} }
+
+// standingProblems returns what is wrong now and a later step may mend. Unless withOld is set,
+// it leaves out what was wrong before the change.
+func (c *Cluster) standingProblems(withOld bool) []Problem {
+	problems := slices.DeleteFunc(c.stalledWorkloads(), func(p Problem) bool {
+		o := c.get(p.Object)
+		return !withOld && c.oldProblems[p.key()] && (o == nil || !o.edited)
+	})
+	waiting := podSet{}
+	for serial, p := range c.waiting {
+		if withOld || serial > c.oldSerial {
+			waiting[serial] = p
+		}
+	}
+	reported := map[Ref]bool{}
+	for _, p := range waiting.sorted() {
+		if reported[p.workload] {
+			continue
+		}
+		if message := c.whyWaiting(p); message != "" {
+			reported[p.workload] = true
+			problems = append(problems, Problem{Kind: Unschedulable, Object: p.workload, Message: message, Source: c.sourceOf(p.workload)})
+		}
+	}
+	return problems
+}
+
+// stalledWorkloads returns the rollouts that have not finished, and the controllers whose pods are rejected.
+func (c *Cluster) stalledWorkloads() []Problem {
+	var problems []Problem
+	for _, ref := range slices.SortedFunc(maps.Keys(c.rolling), compareRefs) {
+		if o := c.get(ref); !rollsByHand(o) {
+			problems = append(problems, Problem{Kind: RolloutStuck, Object: ref, Message: c.whyStuck(o), Source: o.source})
+		}
+	}
+	reported := map[Ref]bool{}
+	for _, key := range c.holds.Sorted(compareHoldKeys) {
+		if h, _ := c.holds.Get(key); !reported[h.workload] {
+			reported[h.workload] = true
+			problems = append(problems, Problem{Kind: Rejected, Object: h.workload, Message: h.message, Source: c.sourceOf(h.workload)})
+		}
+	}
+	return problems
+}
+
+// rollsByHand reports whether a workload keeps its old pods because its owner wants that.
+func rollsByHand(o *object) bool {
+	switch w := o.value.(type) {
+	case *appsv1.Deployment:
+		return w.Spec.Paused
+	case *appsv1.StatefulSet:
+		return w.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
+	case *appsv1.DaemonSet:
+		return w.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
+	}
+	return false
+}
+
+// whyStuck says how far a rollout got, and names the first pod that holds it up.
+func (c *Cluster) whyStuck(o *object) string {
+	updated, old := 0, 0
+	var blocker *pod
+	for _, p := range c.podsOf(o.ref) {
+		hash := p.revision()
+		if set := c.get(p.owner); set != nil && set != o {
+			hash = hashOfSet(set)
+		}
+		switch isNew := hash == o.wanted.hash; {
+		case isNew && p.serving():
+			updated++
+		case !isNew && p.active():
+			old++
+		}
+		if !p.serving() && (blocker == nil || !blocker.waiting() && p.waiting()) {
+			blocker = p
+		}
+	}
+	state := fmt.Sprintf("the rollout stops with %d new pods available and %d old ones left", updated, old)
+	switch {
+	case blocker == nil:
+		return state + ": its new pods are rejected"
+	case blocker.waiting():
+		return fmt.Sprintf("%s: %s is Pending: %s", state, blocker.Name, c.whyWaiting(blocker))
+	case blocker.terminating():
+		return fmt.Sprintf("%s: %s stays terminating because its node %s is down", state, blocker.Name, blocker.node())
+	}
+	return fmt.Sprintf("%s: %s on node %s is not ready", state, blocker.Name, blocker.node())
+}
+
+// messageCache holds the engine's refusals for as long as nothing changes that it reads.
+type messageCache struct {
+	version uint64
+	byPod   map[*v1.Pod]string
+}
+
+// whyWaiting says why a pod has not started, or returns "" if nothing is wrong with it.
+func (c *Cluster) whyWaiting(p *pod) string {
+	if reason, ok := c.outOfEnginesHands(p.Pod); ok {
+		return reason
+	}
+	if version := c.engine.Version(); c.messages.byPod == nil || c.messages.version != version {
+		c.messages = messageCache{version: version, byPod: map[*v1.Pod]string{}}
+	}
+	message, known := c.messages.byPod[p.Pod]
+	if !known {
+		var d engine.Decision
+		c.timed(func() { d = c.engine.Decide(p.Pod) })
+		message, c.messages.byPod[p.Pod] = d.Message, d.Message
+	}
+	return message
+}
+
+// outOfEnginesHands reports whether the engine is never asked about a pod that has not started, and what holds it up then.
+func (c *Cluster) outOfEnginesHands(pod *v1.Pod) (string, bool) {
+	switch node := pod.Spec.NodeName; {
+	case node != "" && c.node(node) == nil:
+		return fmt.Sprintf("its nodeName is %q, and there is no such node", node), true
+	case node != "" && c.silent(node):
+		return fmt.Sprintf("its node %s is down", node), true
+	case node != "":
+		return "", true
+	case len(pod.Spec.SchedulingGates) > 0:
+		gates := make([]string, len(pod.Spec.SchedulingGates))
+		for i, gate := range pod.Spec.SchedulingGates {
+			gates[i] = gate.Name
+		}
+		return "Scheduling is blocked due to non-empty scheduling gates: " + strings.Join(gates, ", "), true
+	case !slices.Contains(schedulerNames(), pod.Spec.SchedulerName):
+		return fmt.Sprintf("waiting for the scheduler %q, which berth does not play", pod.Spec.SchedulerName), true
+	}
+	return "", false
+}

@@ -1,0 +1,83 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-logr/logr"
+	v1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/berth-sched/berth/internal/admit"
+	"github.com/berth-sched/berth/internal/eviction"
+	"github.com/berth-sched/berth/internal/rules"
+)
+
+// kubeletObjection returns the reason and message with which the kubelet rejects a pod, or "" if
+// it admits it. What the engine checks as well is checked again only for a pinned pod.
+func (c *Cluster) kubeletObjection(pod *v1.Pod, pinned bool) (reason, message string) {
+	node := c.node(pod.Spec.NodeName)
+	if message := pressureObjection(pod, node); message != "" {
+		return "Evicted", message
+	}
+	if os := node.Labels[v1.LabelOSStable]; pod.Spec.OS != nil && os != "" && string(pod.Spec.OS.Name) != os {
+		return "PodOSNotSupported", "Failed to admit pod as the OS field doesn't match node OS"
+	}
+	if !pinned {
+		return "", ""
+	}
+	reasons := slices.DeleteFunc(c.engine.Check(asKubeletSees(pod), node.Name), func(r rules.Reason) bool {
+		return r.Shortfall != nil && unlistedExtendedResource(node, r.Shortfall.Resource)
+	})
+	// The kubelet heeds these rules only, and reports the first that fails.
+	for _, rule := range []string{rules.NodeResourcesFit, rules.NodeAffinity, rules.NodePorts, rules.TaintToleration, rules.NodeDeclaredFeatures} {
+		i := slices.IndexFunc(reasons, func(r rules.Reason) bool { return r.Rule == rule })
+		switch {
+		case i < 0:
+		case reasons[i].Shortfall != nil:
+			s := reasons[i].Shortfall
+			return "OutOf" + string(s.Resource), fmt.Sprintf(
+				"Node didn't have enough resource: %s, requested: %d, used: %d, capacity: %d", s.Resource, s.Requested, s.Used, s.Allocatable)
+		case rule == rules.NodeDeclaredFeatures:
+			return "PodFeatureUnsupported", "Pod requires node features that are not available: " + reasons[i].Detail
+		default:
+			return rule, fmt.Sprintf("Predicate %s failed: %s", rule, reasons[i].Message)
+		}
+	}
+	return "", ""
+}
+
+// asKubeletSees returns the pod without the needs that only a scheduler heeds.
+func asKubeletSees(pod *v1.Pod) *v1.Pod {
+	seen := *pod
+	seen.Spec.Affinity = nodeAffinityOf(pod.Spec.Affinity)
+	seen.Spec.TopologySpreadConstraints = nil
+	seen.Spec.Tolerations = toleratingAll(pod.Spec.Tolerations, v1.TaintEffectNoSchedule)
+	return &seen
+}
+
+// unlistedExtendedResource reports whether the kubelet overlooks requests for the resource.
+func unlistedExtendedResource(node *v1.Node, name v1.ResourceName) bool {
+	_, listed := node.Status.Allocatable[name]
+	return !listed && strings.Contains(string(name), "/") && !strings.Contains(string(name), v1.ResourceDefaultNamespacePrefix)
+}
+
+// pressureObjection returns why a kubelet under pressure rejects the pod, or "".
+func pressureObjection(pod *v1.Pod, node *v1.Node) string {
+	pressures := pressuresOn(node)
+	if len(pressures) == 0 || eviction.Critical(pod) {
+		return ""
+	}
+	if len(pressures) == 1 && pressures[0] == eviction.Memory {
+		tolerates := corev1helpers.TolerationsTolerateTaint(logr.Discard(), pod.Spec.Tolerations, new(eviction.Memory.Taint()), false)
+		if tolerates || admit.QOSClass(pod) != v1.PodQOSBestEffort {
+			return ""
+		}
+	}
+	conditions := make([]v1.NodeConditionType, len(pressures))
+	for i, pressure := range pressures {
+		conditions[i] = pressure.Condition()
+	}
+	return fmt.Sprintf("The node had condition: %v.", conditions)
+}

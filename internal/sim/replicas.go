@@ -1,0 +1,156 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+)
+
+// RejectedError says that the API server would not admit a workload's next pod.
+type RejectedError struct {
+	Workload Ref
+	Err      error
+}
+
+func (e *RejectedError) Error() string {
+	return fmt.Sprintf("%s cannot create pods: %v", e.Workload, e.Err)
+}
+
+// Unwrap returns the API server's refusal.
+func (e *RejectedError) Unwrap() error { return e.Err }
+
+// Subject returns the pod that a name stands for: the pod itself, or a workload's first
+// pod that has no node, or else the one that it would make next. The pod must not be written to.
+func (c *Cluster) Subject(ref Ref) (*v1.Pod, error) {
+	if p := c.pods[ref]; p != nil {
+		return p.Pod, nil
+	}
+	pods := c.podsOf(ref)
+	if i := slices.IndexFunc(pods, func(p *pod) bool { return p.waiting() && !p.bound() }); i >= 0 {
+		return pods[i].Pod, nil
+	}
+	next, err := c.podMaker(ref)
+	if err != nil {
+		return nil, err
+	}
+	return next()
+}
+
+// podMaker returns a function that gives the next pod of a workload, admitted but not stored.
+// For a pod, or an owner that berth does not know, those are copies.
+func (c *Cluster) podMaker(ref Ref) (func() (*v1.Pod, error), error) {
+	o := c.get(ref)
+	if o == nil {
+		model := c.pods[ref]
+		if pods := c.podsOf(ref); len(pods) > 0 {
+			model = pods[len(pods)-1]
+		}
+		if model == nil {
+			return nil, notFound(ref)
+		}
+		return func() (*v1.Pod, error) { return c.copyOf(model), nil }, nil
+	}
+	if _, isWorkload := specOf(o.value); !isWorkload {
+		return nil, fmt.Errorf("%s has no pods", ref)
+	}
+	build := c.podBuilder(o)
+	return func() (*v1.Pod, error) {
+		value := build()
+		if err := c.admitNew(value); err != nil {
+			return nil, &RejectedError{Workload: ref, Err: err}
+		}
+		return value, nil
+	}, nil
+}
+
+// podBuilder returns a function that gives a workload's next pod as its controller would send it.
+func (c *Cluster) podBuilder(o *object) func() *v1.Pod {
+	switch o.ref.Kind {
+	case kindStatefulSet:
+		s, ordinal := c.statefulSetOf(o), -1
+		return func() *v1.Pod {
+			ordinal = s.freeOrdinalAfter(ordinal)
+			return s.podFor(ordinal)
+		}
+	case kindDaemonSet:
+		d := c.daemonSetOf(o)
+		return func() *v1.Pod { return d.podFor(d.nextNode()) }
+	case kindJob:
+		progress := o.job
+		return func() *v1.Pod { return jobPod(o, &progress) }
+	case kindDeployment:
+		if set := c.rolloutOf(o).newSet; set != nil {
+			o = set
+		} else {
+			value := replicaSetFor(o, o.wanted.hash, 1)
+			c.christen(value)
+			o = &object{ref: Ref{kindReplicaSet, value.Namespace, value.Name}, value: value}
+		}
+	}
+	return func() *v1.Pod { return replicaOf(o) }
+}
+
+// Room is how many more replicas of a workload found a node.
+type Room struct {
+	Placed int
+	// Next is the first replica that found none. It is nil if all did, or if the API server refused it.
+	Next *v1.Pod
+	// Message says why Next has no node, or why it was rejected.
+	Message string
+	// Rejected is set if the API server or a kubelet refused it.
+	Rejected bool
+}
+
+// Fill adds replicas of a workload one at a time, without preempting, until one does not
+// fit or there are most more. Its controller is not told, so Fill must be called within
+// [Cluster.Try], and no Run may follow it there.
+func (c *Cluster) Fill(ref Ref, most int) (Room, error) {
+	if !c.log.Recording() {
+		return Room{}, errors.New("sim: Fill was called outside of Try")
+	}
+	if ref.Kind == kindDaemonSet {
+		return Room{}, fmt.Errorf("%s runs one pod on each node, and has no replicas", ref)
+	}
+	next, err := c.podMaker(ref)
+	if err != nil {
+		return Room{}, err
+	}
+	c.openSection(Section{}, "")
+	var room Room
+	for ; room.Placed < most; room.Placed++ {
+		value, err := next()
+		if rejected, ok := errors.AsType[*RejectedError](err); ok {
+			room.Message, room.Rejected = rejected.Err.Error(), true
+			break
+		}
+		if room.Message, room.Rejected = c.squeezeIn(value); room.Message != "" {
+			room.Next = value
+			break
+		}
+		if c.checkPodLimits(); c.err != nil {
+			return Room{}, c.err
+		}
+	}
+	return room, nil
+}
+
+// squeezeIn starts a pod if it fits as things are. Otherwise it says why not, and whether a kubelet said so.
+func (c *Cluster) squeezeIn(value *v1.Pod) (message string, rejected bool) {
+	if reason, _ := c.outOfEnginesHands(value); reason != "" {
+		return reason, false
+	}
+	p := c.newPod(value, "").edit()
+	if !p.bound() {
+		d := c.engine.Decide(value)
+		if d.Node == "" {
+			return d.Message, false
+		}
+		p.Spec.NodeName = d.Node
+	}
+	if !c.handToKubelet(nil, p, value.Spec.NodeName != "") {
+		return p.Status.Reason + ": " + p.Status.Message, true
+	}
+	return "", false
+}

@@ -1,0 +1,162 @@
+package sim
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/manifest"
+	"github.com/berth-sched/berth/internal/step"
+)
+
+// ErrNotFound is wrapped by the error for a name that the cluster does not have.
+var ErrNotFound = errors.New("not found")
+
+func notFound(ref Ref) error {
+	if ref.Namespace == "" {
+		return fmt.Errorf("%s %q %w", ref.Kind, ref.Name, ErrNotFound)
+	}
+	return fmt.Errorf("%s %q %w in namespace %q", ref.Kind, ref.Name, ErrNotFound, ref.Namespace)
+}
+
+func alreadyExists(ref Ref) error { return fmt.Errorf("%s %q already exists", ref.Kind, ref.Name) }
+
+// perform does what a step says. What kubectl would fail at is a mishap; an error means that there is no answer.
+func (c *Cluster) perform(action step.Action) (err error) {
+	switch action := action.(type) {
+	case step.Apply:
+		return c.withFiles(action.Files, c.applyAll)
+	case step.Create:
+		return c.withFiles(action.Files, func(files []manifest.Object) error { return c.createAll(files, action.SaveConfig) })
+	case step.Replace:
+		return c.withFiles(action.Files, func(files []manifest.Object) error { return c.replaceAll(files, action) })
+	case step.Delete:
+		return c.deleteAll(action)
+	case step.Edit:
+		return c.editAll(action)
+	case step.Drain:
+		return c.startDrain(action)
+	case step.Fail:
+		_, err = c.changeNodes(action.Target, failNode)
+	case step.Recover:
+		_, err = c.changeNodes(action.Target, recoverNode)
+	case step.Pressure:
+		return c.pressure(action)
+	case step.AddNode:
+		return c.addNodes(action)
+	case step.Wait:
+		c.wait(action.Duration)
+	default:
+		return fmt.Errorf("the simulation has no %T", action)
+	}
+	return err
+}
+
+// withFiles reads and validates the files of a step, and passes them on.
+func (c *Cluster) withFiles(files step.Files, use func([]manifest.Object) error) error {
+	objects, err := c.read(files)
+	if err == nil {
+		err = validate(objects)
+	}
+	if err != nil {
+		return err
+	}
+	return use(objects)
+}
+
+func (c *Cluster) read(files step.Files) ([]manifest.Object, error) {
+	if c.options.Read != nil {
+		return c.options.Read(files.Paths, files.Recursive, files.Namespace)
+	}
+	input, err := manifest.Read(files.Paths, manifest.Options{
+		Recursive: files.Recursive, Namespace: files.Namespace, DefaultNamespace: c.options.Namespace,
+	})
+	return input.Objects, err
+}
+
+// resolve returns the objects and pods that a step names. Unless they may be missing, naming none is an error.
+func (c *Cluster) resolve(target step.Target, mayBeMissing bool) ([]Ref, error) {
+	named, err := c.namedInFiles(target)
+	if err != nil {
+		return nil, err
+	}
+	selects := false
+	for _, r := range target.Refs {
+		ref := Ref{Kind: r.Kind.Kind, Name: r.Name}
+		if r.Kind.Namespaced && (r.Name != "" || !target.AllNamespaces) {
+			ref.Namespace = cmp.Or(target.Namespace, c.options.Namespace)
+		}
+		if r.Name == "" {
+			named, selects = append(named, c.selected(ref.Kind, ref.Namespace, target)...), true
+		} else {
+			named = append(named, ref)
+		}
+	}
+	if selects && len(named) == 0 && !mayBeMissing {
+		return nil, fmt.Errorf("what it selects is %w", ErrNotFound)
+	}
+	var found []Ref
+	seen := map[Ref]bool{}
+	for _, ref := range named {
+		switch exists := c.find(ref) != nil; {
+		case !exists && !mayBeMissing:
+			return nil, notFound(ref)
+		case exists && !seen[ref]:
+			found, seen[ref] = append(found, ref), true
+		}
+	}
+	return found, nil
+}
+
+func (c *Cluster) namedInFiles(target step.Target) ([]Ref, error) {
+	if len(target.Files.Paths) == 0 {
+		return nil, nil
+	}
+	files, err := c.read(target.Files)
+	var named []Ref
+	for _, file := range files {
+		if value, ref, ok := identify(file.Value); ok && target.Selects(value) {
+			named = append(named, ref)
+		}
+	}
+	return named, err
+}
+
+// selected returns what the target's selectors match of a kind, in one namespace or, if that is "", in all.
+func (c *Cluster) selected(kind, namespace string, target step.Target) []Ref {
+	var refs []Ref
+	for _, o := range c.list(kind, namespace) {
+		if target.Selects(o.value) {
+			refs = append(refs, o.ref)
+		}
+	}
+	if kind != kindPod {
+		return refs
+	}
+	for ref, p := range c.pods {
+		if (namespace == v1.NamespaceAll || ref.Namespace == namespace) && target.Selects(p.Pod) {
+			refs = append(refs, ref)
+		}
+	}
+	slices.SortFunc(refs, compareRefs)
+	return refs
+}
+
+func (c *Cluster) editAll(action step.Edit) error {
+	refs, err := c.resolve(action.Target, false)
+	for _, ref := range refs {
+		old := c.find(ref)
+		if old == nil {
+			continue // an earlier edit has removed it
+		}
+		if changed, err := action.Change.Apply(old, c.clock.Now()); err != nil {
+			c.reject(ref, "", err)
+		} else {
+			c.update(ref, changed.(apiObject), "")
+		}
+	}
+	return err
+}

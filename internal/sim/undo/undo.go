@@ -1,0 +1,94 @@
+// Package undo takes changes back at a cost that grows with the changes alone.
+package undo
+
+import (
+	"iter"
+	"maps"
+	"slices"
+)
+
+// Log remembers how to reverse the changes made since [Log.Begin]. Outside of
+// that it remembers nothing. The zero Log is ready for use.
+type Log struct {
+	reversals []func()
+	// marks holds the length of reversals at each Begin that is not yet rolled back.
+	marks []int
+}
+
+// Begin starts recording. Calls may nest; each needs a Rollback.
+func (l *Log) Begin() { l.marks = append(l.marks, len(l.reversals)) }
+
+// Recording reports whether changes may yet be rolled back.
+func (l *Log) Recording() bool { return len(l.marks) > 0 }
+
+// Record notes how to reverse a change. Call it only while recording.
+func (l *Log) Record(reverse func()) { l.reversals = append(l.reversals, reverse) }
+
+// Rollback reverses the changes since the matching Begin, latest first. The reversals must record nothing.
+func (l *Log) Rollback() {
+	mark := l.marks[len(l.marks)-1]
+	l.marks = l.marks[:len(l.marks)-1]
+	for _, reverse := range slices.Backward(l.reversals[mark:]) {
+		reverse()
+	}
+	l.reversals = slices.Delete(l.reversals, mark, len(l.reversals))
+}
+
+// Map is a map whose changes a Log can reverse.
+type Map[K comparable, V any] struct {
+	log   *Log
+	items map[K]V
+}
+
+// NewMap returns an empty map that records its changes in the log.
+func NewMap[K comparable, V any](log *Log) Map[K, V] {
+	return Map[K, V]{log: log, items: map[K]V{}}
+}
+
+// Get returns the value of the key, if it has one.
+func (m Map[K, V]) Get(key K) (V, bool) {
+	value, ok := m.items[key]
+	return value, ok
+}
+
+// Has reports whether the key has a value.
+func (m Map[K, V]) Has(key K) bool {
+	_, ok := m.items[key]
+	return ok
+}
+
+// Len returns the number of keys.
+func (m Map[K, V]) Len() int { return len(m.items) }
+
+// All yields the keys and values in no particular order.
+func (m Map[K, V]) All() iter.Seq2[K, V] { return maps.All(m.items) }
+
+// Sorted returns the keys in the given order.
+func (m Map[K, V]) Sorted(compare func(a, b K) int) []K {
+	return slices.SortedFunc(maps.Keys(m.items), compare)
+}
+
+// Set gives the key a value.
+func (m Map[K, V]) Set(key K, value V) {
+	m.remember(key)
+	m.items[key] = value
+}
+
+// Delete removes the key, if it is there.
+func (m Map[K, V]) Delete(key K) {
+	if m.Has(key) {
+		m.remember(key)
+		delete(m.items, key)
+	}
+}
+
+func (m Map[K, V]) remember(key K) {
+	if !m.log.Recording() {
+		return
+	}
+	if old, had := m.items[key]; had {
+		m.log.Record(func() { m.items[key] = old })
+	} else {
+		m.log.Record(func() { delete(m.items, key) })
+	}
+}
