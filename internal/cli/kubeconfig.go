@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )
@@ -44,4 +46,19 @@ func (k *kubeFlags) restConfig() (*rest.Config, error) {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
 	return config, nil
+}
+
+// namespace returns that of the chosen context. What is wrong with the kubeconfig is for restConfig to say.
+func (k *kubeFlags) namespace() string {
+	namespace, _, _ := k.clientConfig().Namespace()
+	return cmp.Or(namespace, metav1.NamespaceDefault)
+}
+
+// describe names the cluster that restConfig led to.
+func (k *kubeFlags) describe(config *rest.Config) string {
+	file, _ := k.clientConfig().RawConfig() // it has just been read
+	if name := cmp.Or(k.context, file.CurrentContext); name != "" {
+		return fmt.Sprintf("of context %q at %s", name, config.Host)
+	}
+	return "at " + config.Host
 }

@@ -5,10 +5,14 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth-sched/berth/internal/suggest"
 )
 
 // Main runs berth with args, which exclude the program's name, and returns
@@ -30,14 +34,39 @@ func newRootCommand() *cobra.Command {
 cluster, or says what a change would do, and why, before you make it.
 
 Exit codes: 0 all is well; 1 the answer holds a problem; 2 berth cannot answer.`,
+		Args:          noUnknownCommand,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(flagError)
 	kube := &kubeFlags{}
 	kube.register(root)
-	root.AddCommand(newRunCommand(kube), newSnapshotCommand(kube))
+	root.AddCommand(newPlanCommand(kube), newExplainCommand(kube), newCapacityCommand(kube), newRunCommand(kube), newSnapshotCommand(kube))
 	return root
+}
+
+func noUnknownCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, cmd := range root.Commands() {
+		names = append(names, cmd.Name())
+	}
+	return fmt.Errorf("unknown command %q%s", args[0], suggest.Hint(args[0], names))
+}
+
+func flagError(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	// The flags of a mistyped command are not the mistake.
+	if !cmd.HasParent() && cmd.Flags().NArg() > 0 {
+		return noUnknownCommand(cmd, cmd.Flags().Args())
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+	return fmt.Errorf("%w (see %s --help)%s", err, cmd.CommandPath(), suggest.Hint("--"+unknown.GetSpecifiedName(), names))
 }

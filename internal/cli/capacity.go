@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-sched/berth/internal/rehearse"
+	"github.com/berth-sched/berth/internal/report"
+	"github.com/berth-sched/berth/internal/sim"
+)
+
+type capacityCommand struct {
+	scenario *scenarioFlags
+	output   *output
+	goal     rehearse.Goal
+}
+
+func newCapacityCommand(kube *kubeFlags) *cobra.Command {
+	capacity := &capacityCommand{}
+	cmd := &cobra.Command{
+		Use:   "capacity KIND/NAME",
+		Short: "Say how many more replicas fit, or how many nodes to add",
+		Long: `Capacity adds replicas of a workload to a simulated cluster until one gets no node without
+preempting, and says which rule stops it. With --replicas and --like it says how many nodes must be
+added, or why adding them cannot help. Files and steps are applied first.
+
+` + sourceHelp + `
+
+Exit codes: 0 the workload's replicas, or those of --replicas, can run; 1 they cannot; 2 berth
+cannot answer.`,
+		Example: `  # How far can the storefront scale?
+  berth capacity --nodes 3 --zones 3 -f examples/shop.yaml deployment/web
+
+  # And with a zone gone?
+  berth capacity deployment/web --then 'fail node -l topology.kubernetes.io/zone=zone-a'
+
+  # How many nodes does it take to run 200 replicas in all?
+  berth capacity --snapshot prod.json deployment/web --replicas 200 --like node-7`,
+		Args: oneSubject("a workload, as in deployment/web"),
+		RunE: capacity.run,
+	}
+	capacity.scenario = newScenarioFlags(cmd, kube)
+	cmd.Flags().IntVar(&capacity.goal.Replicas, "replicas", 0, "ask whether `N` replicas in all can run")
+	cmd.Flags().StringVar(&capacity.goal.Like, "like", "", "with --replicas, add copies of `NODE` until they can")
+	capacity.output = newOutput(cmd)
+	return cmd
+}
+
+func (c *capacityCommand) run(cmd *cobra.Command, args []string) error {
+	hasGoal := cmd.Flags().Changed("replicas")
+	if c.goal.Like != "" && !hasGoal {
+		return errors.New("--like needs --replicas, the number to reach")
+	}
+	if c.goal.Replicas < 0 || c.goal.Replicas > sim.MaxReplicas {
+		return fmt.Errorf("--replicas must be from 0 to %d, not %d", sim.MaxReplicas, c.goal.Replicas)
+	}
+	scenario, err := c.scenario.read(cmd)
+	if err != nil {
+		return err
+	}
+	workload, err := parseSubject(args, scenario.options.Namespace)
+	if err != nil {
+		return err
+	}
+	cluster, err := scenario.run(scenario.options)
+	if err != nil {
+		return err
+	}
+	var answer report.Capacity
+	if answer.Capacity, err = rehearse.Measure(cluster, workload); err != nil {
+		return withHint(err, cluster, workload)
+	}
+	answer.Warnings = slices.Concat(scenario.warnings, answer.Warnings)
+	if hasGoal {
+		growth, err := rehearse.Grow(cluster, answer.Capacity, c.goal)
+		if err != nil {
+			return err
+		}
+		answer.Growth = &growth
+	}
+	return c.output.print(cmd, answer)
+}

@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-sched/berth/internal/rehearse"
+	"github.com/berth-sched/berth/internal/report"
+	"github.com/berth-sched/berth/internal/sim"
+)
+
+// maxTrials keeps a slip of the finger from running for days.
+const maxTrials = 10_000
+
+type planCommand struct {
+	scenario *scenarioFlags
+	output   *output
+	survive  string
+	trials   int
+	timings  bool
+}
+
+func newPlanCommand(kube *kubeFlags) *cobra.Command {
+	plan := &planCommand{}
+	cmd := &cobra.Command{
+		Use:   "plan",
+		Short: "Say where pods will run, and why some will not, before you apply",
+		Long: `Plan applies manifests and steps to a simulated cluster, and shows what changes once it is at
+rest. It never writes to a real cluster.
+
+` + sourceHelp + `
+
+Steps are kubectl's apply, create, replace, delete, scale, patch, label, annotate, taint, cordon,
+uncordon, drain, rollout and set, and also: fail node, recover node, add node --like NODE,
+pressure node NAME memory|disk, and wait 5m.
+
+Exit codes: 0 all is well; 1 the plan holds a problem; 2 berth cannot answer.`,
+		Example: `  # Would this fit on three nodes in three zones?
+  berth plan --nodes 3 --zones 3 -f examples/shop.yaml
+
+  # What would this chart do to the cluster of the current context?
+  helm template shop ./chart | berth plan -f -
+
+  # Would this drain finish, and what would move?
+  berth plan --snapshot prod.json --then 'drain node-7 --ignore-daemonsets'
+
+  # Which workloads would go down with a zone?
+  berth plan --snapshot prod.json --survive zone
+
+  # Does this rollout finish for certain, or only with luck?
+  berth plan -f app.yaml --then 'rollout restart deployment/web' --trials 50`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("unexpected argument %q: give each file after a -f, and each step in quotes after a --then", args[0])
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return plan.run(cmd) },
+	}
+	plan.scenario = newScenarioFlags(cmd, kube)
+	flags := cmd.Flags()
+	flags.StringVar(&plan.survive, "survive", "", "then lose each `WHAT` in turn: node, zone or a label's key; or drain")
+	flags.IntVar(&plan.trials, "trials", 0, "plan `N` times by chance, and say what is certain")
+	flags.BoolVar(&plan.timings, "timings", false, "print the engine's decisions and time to stderr")
+	plan.output = newOutput(cmd)
+	return cmd
+}
+
+const sourceHelp = `The cluster is the first of these that is given: --snapshot; --nodes; Nodes among the -f files;
+the live cluster of --kubeconfig and --context or their defaults.`
+
+func (p *planCommand) check(given func(flag string) bool) error {
+	switch {
+	case given("survive") && p.survive == "":
+		return errors.New("--survive takes node, zone, drain or the key of a node label")
+	case given("trials") && (p.trials < 1 || p.trials > maxTrials):
+		return fmt.Errorf("--trials must be from 1 to %d, not %d", maxTrials, p.trials)
+	case given("trials") && given("survive"):
+		return errors.New("--trials and --survive cannot be combined: vary --seed to try --survive with other ties")
+	}
+	return nil
+}
+
+func (p *planCommand) run(cmd *cobra.Command) error {
+	if err := p.check(cmd.Flags().Changed); err != nil {
+		return err
+	}
+	scenario, err := p.scenario.read(cmd)
+	if err != nil {
+		return err
+	}
+	cluster, err := scenario.run(scenario.options)
+	if err != nil {
+		return err
+	}
+	plan := report.Plan{Result: cluster.Result(), Nodes: len(cluster.Nodes())}
+	plan.Warnings = slices.Concat(scenario.warnings, plan.Warnings)
+	if p.timings {
+		fmt.Fprintf(cmd.ErrOrStderr(), "decisions=%d seconds=%.6f\n", plan.Timings.Decisions, plan.Timings.Engine.Seconds())
+	}
+	if p.survive != "" {
+		survival, err := rehearse.Survive(cluster, p.survive)
+		if err != nil {
+			return fmt.Errorf("--survive: %w", err)
+		}
+		plan.Survival = &survival
+	}
+	if p.trials > 0 {
+		trials, err := rehearse.Repeat(plan.Result, scenario.options.Seed, p.trials, scenario.trial)
+		if err != nil {
+			return fmt.Errorf("--trials: %w", err)
+		}
+		plan.Trials = &trials
+	}
+	return p.output.print(cmd, plan)
+}
+
+// trial runs the scenario afresh with another seed.
+func (s *scenario) trial(seed uint64) (*sim.Result, error) {
+	options := s.options
+	options.Seed = seed
+	cluster, err := s.run(options)
+	if err != nil {
+		return nil, err
+	}
+	return cluster.Result(), nil
+}

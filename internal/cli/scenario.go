@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/berth-sched/berth/internal/manifest"
+	"github.com/berth-sched/berth/internal/sim"
+	"github.com/berth-sched/berth/internal/step"
+)
+
+// scenarioFlags describe a cluster and a change to it. All offline commands have them.
+type scenarioFlags struct {
+	source    sourceFlags
+	files     []string
+	recursive bool
+	namespace string
+	steps     []stepArg
+	startup   time.Duration
+	seed      uint64
+}
+
+func newScenarioFlags(cmd *cobra.Command, kube *kubeFlags) *scenarioFlags {
+	f := &scenarioFlags{source: sourceFlags{kube: kube}}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	f.source.register(cmd)
+	flags.StringSliceVarP(&f.files, "filename", "f", nil, "apply the manifests at `PATH`: a file, a folder or - (repeatable)")
+	flags.BoolVarP(&f.recursive, "recursive", "R", false, "read the folders within a folder too")
+	flags.StringVarP(&f.namespace, "namespace", "n", "", "`NAME` of the namespace, for objects and steps that name none")
+	flags.Func("then", "then run a `STEP` in kubectl's words (repeatable)", func(text string) error {
+		f.steps = append(f.steps, stepArg{text: text})
+		return nil
+	})
+	flags.Func("steps", "then run the steps in `FILE`, one a line (repeatable)", func(path string) error {
+		f.steps = append(f.steps, stepArg{text: path, isFile: true})
+		return nil
+	})
+	flags.DurationVar(&f.startup, "startup", 0, "how long a pod takes to be Ready, such as 30s")
+	flags.Uint64Var(&f.seed, "seed", 0, "break ties and order events by chance, from seed `N`")
+	return f
+}
+
+// stepArg is one --then or --steps. They share a list so as to keep their order.
+type stepArg struct {
+	text   string
+	isFile bool
+}
+
+// scenario is everything that an offline command has read. Any number of
+// clusters can be simulated from it.
+type scenario struct {
+	objects  []runtime.Object
+	files    []manifest.Object
+	steps    []step.Step
+	options  sim.Options
+	warnings []sim.Warning
+}
+
+// read reads the steps and files first, so that a typo shows before a large cluster has loaded.
+func (f *scenarioFlags) read(cmd *cobra.Command) (*scenario, error) {
+	if f.startup < 0 {
+		return nil, fmt.Errorf("--startup must not be negative, not %s", f.startup)
+	}
+	if f.source.snapshot == "-" && slices.Contains(f.files, "-") {
+		return nil, errors.New("only one of --snapshot and -f can read the standard input")
+	}
+	steps, err := f.readSteps()
+	if err != nil {
+		return nil, err
+	}
+	stdin := &rereader{from: cmd.InOrStdin()}
+	reader := fileReader{stdin: stdin, namespace: f.namespace, fallback: metav1.NamespaceDefault}
+	input, err := reader.read(f.files, f.recursive, "")
+	if err != nil {
+		return nil, err
+	}
+	from, err := f.source.choose(cmd, input.Objects)
+	if err != nil {
+		return nil, err
+	}
+	// As with kubectl, a context's namespace is the default. Only the files can tell whether a context is used.
+	if from == fromLiveCluster && f.namespace == "" {
+		if reader.fallback = f.source.kube.namespace(); reader.fallback != metav1.NamespaceDefault {
+			if input, err = reader.read(f.files, f.recursive, ""); err != nil {
+				return nil, err
+			}
+		}
+	}
+	objects, warnings, err := f.source.load(cmd, from, stdin)
+	if err != nil {
+		return nil, err
+	}
+	s := &scenario{objects: objects, files: input.Objects, steps: steps, warnings: warnings}
+	s.warn(input.Warnings)
+	s.options = sim.Options{Startup: f.startup, Seed: f.seed, Namespace: cmp.Or(f.namespace, reader.fallback),
+		Read: func(paths []string, recursive bool, namespace string) ([]manifest.Object, error) {
+			input, err := reader.read(paths, recursive, namespace)
+			s.warn(input.Warnings)
+			return input.Objects, err
+		}}
+	return s, nil
+}
+
+func (f *scenarioFlags) readSteps() ([]step.Step, error) {
+	var steps []step.Step
+	var faults []error
+	for _, arg := range f.steps {
+		if arg.isFile {
+			several, err := step.ReadFile(arg.text)
+			steps, faults = append(steps, several...), append(faults, err)
+		} else {
+			one, err := step.Parse(arg.text)
+			steps, faults = append(steps, one), append(faults, err)
+		}
+	}
+	if len(steps) > step.MaxSteps {
+		return nil, fmt.Errorf("%d steps are more than the limit of %d", len(steps), step.MaxSteps)
+	}
+	return steps, errors.Join(faults...)
+}
+
+func (s *scenario) warn(warnings []manifest.Warning) {
+	for _, w := range warnings {
+		kind, name, _ := strings.Cut(w.Object, "/")
+		s.warnings = append(s.warnings, sim.Warning{Code: w.Code, Object: sim.Ref{Kind: kind, Name: name}, Message: w.Message, Source: w.Source.String()})
+	}
+}
+
+// run simulates the scenario until it is at rest.
+func (s *scenario) run(options sim.Options) (*sim.Cluster, error) {
+	cluster, err := sim.New(s.objects, options)
+	if err != nil {
+		return nil, err
+	}
+	_, err = cluster.Run(s.files, s.steps)
+	return cluster, err
+}

@@ -1,0 +1,99 @@
+// Package explain says why a pod goes to one node, or to none.
+package explain
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/engine"
+	"github.com/berth-sched/berth/internal/sim"
+)
+
+// Explanation is every node's verdict on one pod.
+type Explanation struct {
+	engine.Explanation
+	// Asked is the pod or workload that was asked about.
+	Asked sim.Ref
+	// Rejection is why the API server would not create the pod. No node has then been asked.
+	Rejection string
+	Warnings  []sim.Warning
+}
+
+// Placeable reports whether the pod gets a node with things as they are.
+func (e Explanation) Placeable() bool { return e.Node != "" && !gated(e.Pod) }
+
+// WarnSchedulingGated is the code of the warning that a pod waits for its scheduling gates.
+const WarnSchedulingGated = "SchedulingGated"
+
+// Question asks about a pod, or about a workload's first unplaced pod or else its next one.
+type Question struct {
+	Subject sim.Ref
+
+	// preempting is how things stood when the subject preempted others. Once
+	// its victims have gone, nothing shows that it had to.
+	preempting *engine.Explanation
+}
+
+// BeforePreempting must be called whenever a pod of the cluster is about to preempt others.
+func (q *Question) BeforePreempting(c *sim.Cluster, pod *v1.Pod) {
+	if q.Subject == (sim.Ref{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}) {
+		then := c.Engine().Explain(pod)
+		q.preempting = &then
+	}
+}
+
+// Answer judges the subject against the cluster as it stands. The error wraps
+// [sim.ErrNotFound] if the cluster never heard of it.
+func (q *Question) Answer(c *sim.Cluster) (Explanation, error) {
+	answer := Explanation{Asked: q.Subject}
+	pod, err := c.Subject(q.Subject)
+	if err != nil {
+		answer.Rejection, err = rejection(c, q.Subject, err)
+		return answer, err
+	}
+	if then := q.preempting; then != nil && then.Pod.UID == pod.UID && then.Nominated == pod.Spec.NodeName {
+		answer.Explanation = *then
+	} else {
+		answer.Explanation = c.Engine().Explain(pod)
+	}
+	answer.Warnings = warnings(c.Engine(), q.Subject, pod)
+	return answer, nil
+}
+
+// rejection tells a subject that the API server refused from one that is unknown.
+func rejection(c *sim.Cluster, subject sim.Ref, err error) (string, error) {
+	if rejected, ok := errors.AsType[*sim.RejectedError](err); ok {
+		return rejected.Error(), nil
+	}
+	if !errors.Is(err, sim.ErrNotFound) {
+		return "", err
+	}
+	for _, problem := range c.Result().Problems {
+		if problem.Kind == sim.Rejected && problem.Object == subject {
+			return problem.Message, nil
+		}
+	}
+	return "", err
+}
+
+func warnings(e *engine.Engine, subject sim.Ref, pod *v1.Pod) []sim.Warning {
+	var found []sim.Warning
+	if needs := e.NotChecked(pod); len(needs) > 0 {
+		found = append(found, sim.Warning{Code: sim.WarnNotChecked, Object: subject,
+			Message: "judged without " + strings.Join(needs, ", ")})
+	}
+	if gated(pod) {
+		var gates []string
+		for _, gate := range pod.Spec.SchedulingGates {
+			gates = append(gates, gate.Name)
+		}
+		found = append(found, sim.Warning{Code: WarnSchedulingGated, Object: subject,
+			Message: fmt.Sprintf("the pod stays Pending until its scheduling gates are removed: %s", strings.Join(gates, ", "))})
+	}
+	return found
+}
+
+func gated(pod *v1.Pod) bool { return len(pod.Spec.SchedulingGates) > 0 }

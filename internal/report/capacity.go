@@ -1,0 +1,103 @@
+package report
+
+import (
+	"strconv"
+
+	"github.com/berth-sched/berth/internal/rehearse"
+)
+
+// Capacity is the answer of `berth capacity`.
+type Capacity struct {
+	rehearse.Capacity
+	// Growth is nil unless a number of replicas was asked for.
+	Growth *rehearse.Growth
+}
+
+// Fails reports whether the replicas that were asked for cannot run: those of
+// the goal if there is one, or else those that the workload has.
+func (c Capacity) Fails() bool {
+	if c.Growth != nil {
+		return !c.Growth.Reachable()
+	}
+	return c.Pending > 0
+}
+
+type capacityDoc struct {
+	APIVersion   string       `json:"apiVersion"`
+	Kind         string       `json:"kind"`
+	Namespace    string       `json:"namespace"`
+	Object       string       `json:"object"`
+	Running      int          `json:"running"`
+	Pending      int          `json:"pending"`
+	MoreReplicas int          `json:"moreReplicas"`
+	LimitedBy    string       `json:"limitedBy"`
+	Message      string       `json:"message"`
+	Goal         *goalDoc     `json:"goal,omitempty"`
+	Warnings     []warningDoc `json:"warnings"`
+}
+
+type goalDoc struct {
+	Replicas     int    `json:"replicas"`
+	Like         string `json:"like"`
+	Reachable    bool   `json:"reachable"`
+	NodesToAdd   *int   `json:"nodesToAdd"`
+	MostReplicas int    `json:"mostReplicas"`
+	LimitedBy    string `json:"limitedBy"`
+}
+
+func (c Capacity) document() any {
+	doc := capacityDoc{APIVersion: apiVersion, Kind: "Capacity", Namespace: c.Workload.Namespace, Object: c.Workload.String(),
+		Running: c.Running, Pending: c.Pending, MoreReplicas: c.More, LimitedBy: c.Limit.String(), Message: c.Limit.Message,
+		Warnings: each(c.Warnings, newWarningDoc)}
+	if g := c.Growth; g != nil {
+		doc.Goal = &goalDoc{Replicas: g.Replicas, Like: g.Like, Reachable: g.Reachable(), MostReplicas: g.Most}
+		if g.Reachable() {
+			doc.Goal.NodesToAdd = &g.Nodes
+		} else {
+			doc.Goal.LimitedBy = g.Limit.String()
+		}
+	}
+	return doc
+}
+
+func (c Capacity) draw(p *page) {
+	p.textf(0, "%s has %d running and %d pending, and room for %s without preempting.",
+		name(c.Workload), c.Running, c.Pending, count(c.More, "more replica"))
+	p.paragraph()
+	p.textf(0, "What stops the next")
+	drawLimit(p, c.Limit)
+	drawWarnings(p, c.Warnings)
+	if c.Growth != nil {
+		p.paragraph()
+		drawGrowth(p, *c.Growth)
+	}
+}
+
+func drawGrowth(p *page, g rehearse.Growth) {
+	goal := count(g.Replicas, "replica")
+	switch {
+	case g.Reachable() && g.Nodes == 0:
+		p.textf(0, "For %s, no node need be added.", goal)
+	case g.Reachable():
+		p.textf(0, "For %s, add %s like %s.", goal, count(g.Nodes, "node"), g.Like)
+	case g.Like == "":
+		p.textf(0, "There is room for %d of %s. With --like NODE, berth says how many nodes to add.", g.Most, goal)
+	default:
+		p.textf(0, "Adding nodes like %s cannot help: at most %d of %s run. On an added node the next meets:", g.Like, g.Most, goal)
+		for _, blocker := range g.Limit.Blockers {
+			p.textf(2, "%s: %s", blocker.Rule, blocker.Message)
+		}
+		if len(g.Limit.Blockers) == 0 {
+			p.textf(2, "%s", g.Limit.Message)
+		}
+	}
+}
+
+func drawLimit(p *page, limit rehearse.Limit) {
+	p.grid("rule", []string{"RULE", "NODES", "REASON"}, each(limit.Blockers, func(b rehearse.Blocker) row {
+		return row{cells: []string{b.Rule, strconv.Itoa(b.Nodes), b.Message}}
+	}))
+	if len(limit.Blockers) == 0 || p.wide {
+		p.textf(2, "%s", limit.Message)
+	}
+}

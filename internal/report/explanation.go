@@ -1,0 +1,146 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	v1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/berth-sched/berth/internal/engine"
+	"github.com/berth-sched/berth/internal/explain"
+)
+
+// Explanation is the answer of `berth explain`.
+type Explanation struct{ explain.Explanation }
+
+// Fails reports whether the pod gets no node with things as they are.
+func (e Explanation) Fails() bool { return !e.Placeable() }
+
+// mostRefusals is how many groups of refusing nodes a table shows.
+const mostRefusals = 12
+
+func (e Explanation) draw(p *page) {
+	if e.Rejection != "" {
+		p.textf(0, "%s gets no pod to schedule: the API server rejects it.", name(e.Asked))
+		p.textf(2, "%s", e.Rejection)
+		return
+	}
+	ranking := e.Ranking()
+	e.drawHeadline(p, len(ranking))
+	drawScores(p, ranking)
+	e.drawRefusals(p)
+	if e.Preemption != nil {
+		drawPreemption(p, e.Preemption)
+	}
+	drawWarnings(p, e.Warnings)
+}
+
+func (e Explanation) drawHeadline(p *page, fitting int) {
+	subject := "Pod " + podName(e.Pod)
+	if e.Asked.Kind != "Pod" {
+		subject = "The next pod of " + name(e.Asked)
+	}
+	if node := e.Pod.Spec.NodeName; node != "" {
+		p.textf(0, "%s is bound to %s, and is judged as if it were taken off it.", subject, node)
+		subject = "It"
+	}
+	if e.Node != "" {
+		p.textf(0, "%s fits on %d of %s, and would go to %s.", subject, fitting, count(len(e.Nodes), "node"), e.Node)
+		return
+	}
+	if e.Preemption != nil {
+		p.textf(0, "%s fits on no node until it preempts on %s.", subject, e.Preemption.Node)
+	} else {
+		p.textf(0, "%s gets no node.", subject)
+	}
+	p.textf(2, "%s", e.Message)
+}
+
+// drawScores gives each node a column, as the rules' names are too long for headings.
+func drawScores(p *page, ranking []engine.NodeVerdict) {
+	if len(ranking) == 0 {
+		return
+	}
+	p.paragraph()
+	p.textf(0, "Scores, weighted")
+	for {
+		n := columnsThatFit(ranking)
+		drawScoreColumns(p, ranking[:n])
+		if ranking = ranking[n:]; len(ranking) == 0 {
+			return
+		}
+		if !p.wide {
+			p.textf(2, "%s", more(len(ranking), "node"))
+			return
+		}
+		p.paragraph()
+	}
+}
+
+// columnsThatFit is at least two where there are two, so that the runner-up always shows.
+func columnsThatFit(nodes []engine.NodeVerdict) int {
+	room := pageWidth - len("  NodeResourcesBalancedAllocation")
+	for i, node := range nodes {
+		if room -= 2 + max(width(node.Name), len("1000")); room < 0 && i >= 2 {
+			return i
+		}
+	}
+	return len(nodes)
+}
+
+// drawScoreColumns relies on every node having been scored by the same rules.
+func drawScoreColumns(p *page, nodes []engine.NodeVerdict) {
+	line := func(heading string, points func(engine.NodeVerdict) int64) row {
+		return row{cells: append([]string{heading}, each(nodes, func(n engine.NodeVerdict) string { return strconv.FormatInt(points(n), 10) })...)}
+	}
+	var rows []row
+	for i, score := range nodes[0].Scores {
+		rows = append(rows, line(score.Rule, func(n engine.NodeVerdict) int64 { return n.Scores[i].Points }))
+	}
+	rows = append(rows, line("Total", func(n engine.NodeVerdict) int64 { return n.Total }))
+	p.grid("rule", append([]string{"RULE"}, each(nodes, func(n engine.NodeVerdict) string { return n.Name })...), rows)
+}
+
+// drawRefusals tells nodes apart by their details for as long as the list stays short.
+func (e Explanation) drawRefusals(p *page) {
+	refusals := e.Refusals(true)
+	if _, omitted := shorten(p, refusals, mostRefusals); omitted > 0 {
+		refusals = e.Refusals(false)
+	}
+	refusals, omitted := shorten(p, refusals, mostRefusals)
+	for _, refusal := range refusals {
+		p.paragraph()
+		nodes := p.list(slices.SortedFunc(slices.Values(refusal.Nodes), compareNames))
+		if len(refusal.Nodes) == 1 {
+			p.textf(0, "Refused by %s", nodes)
+		} else {
+			p.textf(0, "Refused by %d nodes: %s", len(refusal.Nodes), nodes)
+		}
+		for _, reason := range refusal.Reasons {
+			p.textf(2, "%s: %s", reason.Rule, reason.Message)
+			if reason.Detail != "" && refusal.Exact {
+				p.textf(4, "%s", reason.Detail)
+			} else if reason.Detail != "" {
+				p.textf(4, "on %s, for one: %s", refusal.Nodes[0], reason.Detail)
+			}
+		}
+	}
+	if omitted > 0 {
+		p.paragraph()
+		p.textf(0, "%s", more(omitted, "group"))
+	}
+}
+
+func drawPreemption(p *page, plan *engine.Preemption) {
+	p.paragraph()
+	heading := fmt.Sprintf("Preemption evicts %s from %s", count(len(plan.Victims), "pod"), plan.Node)
+	if plan.BudgetViolations > 0 {
+		heading += fmt.Sprintf(", %d of them against a disruption budget", plan.BudgetViolations)
+	}
+	p.textf(0, "%s", heading)
+	p.grid("victim", []string{"VICTIM", "PRIORITY"}, each(plan.Victims, func(pod *v1.Pod) row {
+		return row{mark: "-", cells: []string{podName(pod), strconv.Itoa(int(corev1helpers.PodPriority(pod)))}}
+	}))
+}

@@ -1,0 +1,69 @@
+package report
+
+import (
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/engine"
+	"github.com/berth-sched/berth/internal/rules"
+)
+
+type explanationDoc struct {
+	APIVersion string         `json:"apiVersion"`
+	Kind       string         `json:"kind"`
+	Pod        string         `json:"pod"`
+	Node       string         `json:"node"`
+	BoundTo    string         `json:"boundTo"`
+	Message    string         `json:"message"`
+	Nodes      []verdictDoc   `json:"nodes"`
+	Preemption *preemptionDoc `json:"preemption"`
+	Fixes      []struct{}     `json:"fixes"`
+	Warnings   []warningDoc   `json:"warnings"`
+}
+
+type verdictDoc struct {
+	Name    string           `json:"name"`
+	Fits    bool             `json:"fits"`
+	Total   int64            `json:"total"`
+	Scores  map[string]int64 `json:"scores"`
+	Reasons []reasonDoc      `json:"reasons"`
+}
+
+type reasonDoc struct {
+	Rule    string `json:"rule"`
+	Message string `json:"message"`
+	Detail  string `json:"detail"`
+}
+
+type preemptionDoc struct {
+	Node             string   `json:"node"`
+	Victims          []string `json:"victims"`
+	BudgetViolations int      `json:"budgetViolations"`
+}
+
+func (e Explanation) document() any {
+	doc := explanationDoc{APIVersion: apiVersion, Kind: "Explanation", Node: e.Node, Message: e.Message,
+		Nodes: each(e.Nodes, newVerdictDoc), Fixes: []struct{}{}, Warnings: each(e.Warnings, newWarningDoc)}
+	if e.Rejection != "" {
+		doc.Message = e.Rejection
+		if e.Asked.Kind == "Pod" {
+			doc.Pod = qualified(e.Asked.Namespace, e.Asked.Name)
+		}
+		return doc
+	}
+	doc.Pod, doc.BoundTo = podName(e.Pod), e.Pod.Spec.NodeName
+	if plan := e.Preemption; plan != nil {
+		doc.Preemption = &preemptionDoc{Node: plan.Node, Victims: each(plan.Victims, podName), BudgetViolations: plan.BudgetViolations}
+	}
+	return doc
+}
+
+func podName(pod *v1.Pod) string { return qualified(pod.Namespace, pod.Name) }
+
+func newVerdictDoc(node engine.NodeVerdict) verdictDoc {
+	doc := verdictDoc{Name: node.Name, Fits: len(node.Reasons) == 0, Total: node.Total, Scores: map[string]int64{},
+		Reasons: each(node.Reasons, func(r rules.Reason) reasonDoc { return reasonDoc{r.Rule, r.Message, r.Detail} })}
+	for _, score := range node.Scores {
+		doc.Scores[score.Rule] = score.Points
+	}
+	return doc
+}

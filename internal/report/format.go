@@ -1,0 +1,93 @@
+package report
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"sigs.k8s.io/yaml"
+)
+
+// Format is a way to print an answer.
+type Format string
+
+// The formats.
+const (
+	Table Format = "table" // for people; long lists are cut short
+	Wide  Format = "wide"  // the table with nothing left out
+	JSON  Format = "json"
+	YAML  Format = "yaml"
+)
+
+// apiVersion is the version of every document. Fields may be added to it, never changed.
+const apiVersion = "berth/v1"
+
+// Answer is what a command found: a [Plan], an [Explanation] or a [Capacity].
+type Answer interface {
+	// Fails reports whether the answer holds a problem.
+	Fails() bool
+	// document returns what JSON and YAML hold, in which no list or map is nil.
+	document() any
+	draw(*page)
+}
+
+// Write prints the answer.
+func Write(w io.Writer, format Format, answer Answer) error {
+	if format == Table || format == Wide {
+		p := &page{out: bufio.NewWriter(w), wide: format == Wide}
+		answer.draw(p)
+		return p.out.Flush()
+	}
+	text, err := encode(answer.document(), format)
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", format, err)
+	}
+	_, err = w.Write(text)
+	return err
+}
+
+func encode(document any, format Format) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(document); err != nil {
+		return nil, err
+	}
+	if format == YAML {
+		return yaml.JSONToYAML(escapeJSON(text.Bytes()))
+	}
+	return escapeJSON(text.Bytes()), nil
+}
+
+// escapeJSON escapes the control characters that JSON lets stand, as a terminal
+// would obey them. Beyond ASCII they can only be inside a string.
+func escapeJSON(text []byte) []byte {
+	var escaped []byte
+	for {
+		i := bytes.IndexFunc(text, func(r rune) bool { return r > '~' && isHidden(r) })
+		if i < 0 && escaped == nil {
+			return text
+		} else if i < 0 {
+			return append(escaped, text...)
+		}
+		r, size := utf8.DecodeRune(text[i:])
+		escaped, text = append(escaped, text[:i]...), text[i+size:]
+		for _, unit := range utf16.AppendRune(nil, r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+	}
+}
+
+// each converts a list, and never returns nil.
+func each[From, To any](list []From, convert func(From) To) []To {
+	converted := make([]To, len(list))
+	for i, item := range list {
+		converted[i] = convert(item)
+	}
+	return converted
+}

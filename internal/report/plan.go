@@ -1,0 +1,88 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/berth-sched/berth/internal/rehearse"
+	"github.com/berth-sched/berth/internal/sim"
+)
+
+// Plan is the answer of `berth plan`.
+type Plan struct {
+	*sim.Result
+	// Nodes counts the nodes at the end.
+	Nodes int
+	// Survival and Trials are nil unless they were asked for.
+	Survival *rehearse.Survival
+	Trials   *rehearse.Trials
+}
+
+// Fails reports whether the plan, or any case or trial of it, holds a problem.
+func (plan Plan) Fails() bool {
+	return len(plan.Problems) > 0 ||
+		plan.Survival != nil && plan.Survival.Failures() > 0 ||
+		plan.Trials != nil && plan.Trials.Failures > 0
+}
+
+func (plan Plan) draw(p *page) {
+	stepwise := slices.ContainsFunc(plan.Sections, func(s sim.Section) bool { return s.Cause == sim.ByStep })
+	if stepwise {
+		drawSections(p, plan.Sections)
+		p.paragraph()
+		p.textf(0, "In the end")
+	}
+	drawWorkloads(p, plan.Result, !stepwise)
+	if p.wide {
+		drawPods(p, plan.Pods)
+	}
+	if plan.Survival != nil {
+		drawSurvival(p, *plan.Survival)
+	}
+	if plan.Trials != nil {
+		drawTrials(p, *plan.Trials)
+	}
+	drawWarnings(p, plan.Warnings)
+	drawProblems(p, plan.Result, stepwise)
+	plan.drawTotals(p)
+}
+
+func (plan Plan) drawTotals(p *page) {
+	p.paragraph()
+	if len(plan.Skipped) > 0 {
+		kinds := each(slices.Sorted(maps.Keys(plan.Skipped)), func(kind string) string {
+			return fmt.Sprintf("%d %s", plan.Skipped[kind], kind)
+		})
+		p.textf(0, "Skipped, with no bearing on placement: %s.", strings.Join(kinds, ", "))
+	}
+	sum := summarize(plan.Result)
+	totals := fmt.Sprintf("%d running, %d pending, %d evicted", sum.Running, sum.Pending, sum.Evicted)
+	for _, rare := range []struct {
+		pods  int
+		state string
+	}{{sum.Terminating, "terminating"}, {sum.Failed, "failed"}, {sum.Succeeded, "succeeded"}} {
+		if rare.pods > 0 {
+			totals += fmt.Sprintf(", %d %s", rare.pods, rare.state)
+		}
+	}
+	p.textf(0, "Plan: %s on %s. %s", totals, count(plan.Nodes, "node"), plan.verdict())
+}
+
+func (plan Plan) verdict() string {
+	var faults []string
+	if len(plan.Problems) > 0 {
+		faults = append(faults, count(len(plan.Problems), "problem")+".")
+	}
+	if s := plan.Survival; s != nil && s.Failures() > 0 {
+		faults = append(faults, fmt.Sprintf("Fails in %d of %s.", s.Failures(), count(len(s.Cases), "case")))
+	}
+	if t := plan.Trials; t != nil && t.Failures > 0 {
+		faults = append(faults, fmt.Sprintf("Fails in %d of %s.", t.Failures, count(t.Count, "trial")))
+	}
+	if len(faults) == 0 {
+		return "No problems."
+	}
+	return strings.Join(faults, " ")
+}

@@ -1,0 +1,197 @@
+package report
+
+import (
+	"maps"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/rehearse"
+	"github.com/berth-sched/berth/internal/sim"
+)
+
+type planDoc struct {
+	APIVersion string         `json:"apiVersion"`
+	Kind       string         `json:"kind"`
+	Summary    summaryDoc     `json:"summary"`
+	Pods       []podDoc       `json:"pods"`
+	Decisions  []decisionDoc  `json:"decisions"`
+	Evictions  []evictionDoc  `json:"evictions"`
+	Problems   []problemDoc   `json:"problems"`
+	Warnings   []warningDoc   `json:"warnings"`
+	Steps      []stepDoc      `json:"steps"`
+	Skipped    map[string]int `json:"skipped"`
+	Survive    *survivalDoc   `json:"survive,omitempty"`
+	Trials     *trialsDoc     `json:"trials,omitempty"`
+}
+
+type summaryDoc struct {
+	Running     int `json:"running"`
+	Pending     int `json:"pending"`
+	Evicted     int `json:"evicted"`
+	Terminating int `json:"terminating"`
+	Failed      int `json:"failed"`
+	Succeeded   int `json:"succeeded"`
+}
+
+type podDoc struct {
+	Namespace   string      `json:"namespace"`
+	Name        string      `json:"name"`
+	Owner       string      `json:"owner"`
+	Phase       v1.PodPhase `json:"phase"`
+	Ready       bool        `json:"ready"`
+	Terminating bool        `json:"terminating"`
+	Node        string      `json:"node"`
+	Message     string      `json:"message"`
+}
+
+type decisionDoc struct {
+	Pod  string `json:"pod"`
+	Node string `json:"node"`
+}
+
+// eventDoc is an entry of a step's events, and most of an eviction.
+type eventDoc struct {
+	Kind         sim.EventKind `json:"kind,omitempty"`
+	Namespace    string        `json:"namespace"`
+	Name         string        `json:"name"`
+	Owner        string        `json:"owner"`
+	Node         string        `json:"node"`
+	Reason       string        `json:"reason"`
+	Detail       string        `json:"detail"`
+	AfterSeconds float64       `json:"afterSeconds"`
+}
+
+type evictionDoc struct {
+	eventDoc
+	Step int `json:"step"`
+}
+
+type problemDoc struct {
+	Kind      sim.ProblemKind `json:"kind"`
+	Namespace string          `json:"namespace"`
+	Object    string          `json:"object"`
+	Message   string          `json:"message"`
+	Source    string          `json:"source"`
+}
+
+type warningDoc struct {
+	Code      string `json:"code"`
+	Namespace string `json:"namespace"`
+	Object    string `json:"object"`
+	Message   string `json:"message"`
+	Source    string `json:"source"`
+}
+
+type stepDoc struct {
+	Step      string       `json:"step"`
+	Seconds   float64      `json:"seconds"`
+	Workloads []changeDoc  `json:"workloads"`
+	Events    []eventDoc   `json:"events"`
+	Problems  []problemDoc `json:"problems"`
+}
+
+type changeDoc struct {
+	Namespace   string      `json:"namespace"`
+	Object      string      `json:"object"`
+	Before      replicasDoc `json:"before"`
+	After       replicasDoc `json:"after"`
+	FewestReady int         `json:"fewestReady"`
+}
+
+type replicasDoc struct {
+	Ready       int `json:"ready"`
+	Running     int `json:"running"`
+	Pending     int `json:"pending"`
+	Terminating int `json:"terminating"`
+}
+
+func (plan Plan) document() any {
+	doc := planDoc{
+		APIVersion: apiVersion, Kind: "Plan", Summary: summarize(plan.Result),
+		Pods:      podDocs(plan.Pods),
+		Decisions: []decisionDoc{}, Evictions: []evictionDoc{}, Steps: []stepDoc{}, Skipped: map[string]int{},
+		Problems: each(plan.Problems, newProblemDoc),
+		Warnings: each(plan.Warnings, newWarningDoc),
+	}
+	maps.Copy(doc.Skipped, plan.Skipped)
+	for _, section := range plan.Sections {
+		doc.add(section)
+	}
+	if plan.Survival != nil {
+		doc.Survive = newSurvivalDoc(*plan.Survival)
+	}
+	if plan.Trials != nil {
+		doc.Trials = newTrialsDoc(*plan.Trials)
+	}
+	return doc
+}
+
+func (doc *planDoc) add(section sim.Section) {
+	if section.Cause == sim.ByStep {
+		doc.Steps = append(doc.Steps, stepDoc{
+			Step: section.Step, Seconds: section.Took.Seconds(),
+			Workloads: each(section.Workloads, newChangeDoc),
+			Events:    each(section.Events, newEventDoc),
+			Problems:  each(section.Problems, newProblemDoc),
+		})
+	}
+	for _, event := range section.Events {
+		switch event.Kind {
+		case sim.Placed:
+			doc.Decisions = append(doc.Decisions, decisionDoc{qualified(event.Pod.Namespace, event.Pod.Name), event.Node})
+		case sim.Evicted:
+			event.Kind = ""
+			doc.Evictions = append(doc.Evictions, evictionDoc{newEventDoc(event), len(doc.Steps)})
+		}
+	}
+}
+
+func summarize(result *sim.Result) summaryDoc {
+	var census rehearse.Census
+	for _, pod := range result.Pods {
+		census.Add(pod)
+	}
+	sum := summaryDoc{Running: census.Running, Pending: census.Pending,
+		Terminating: census.Terminating, Failed: census.Failed, Succeeded: census.Succeeded}
+	for _, section := range result.Sections {
+		for _, event := range section.Events {
+			if event.Kind == sim.Evicted {
+				sum.Evicted++
+			}
+		}
+	}
+	return sum
+}
+
+// podDocs leaves out the pods that have succeeded, which hold nothing and need nothing.
+func podDocs(pods []sim.Pod) []podDoc {
+	docs := make([]podDoc, 0, len(pods))
+	for _, pod := range pods {
+		if pod.Phase != v1.PodSucceeded {
+			docs = append(docs, podDoc{
+				Namespace: pod.Object.Namespace, Name: pod.Object.Name, Owner: owner(pod.Workload),
+				Phase: pod.Phase, Ready: pod.Ready, Terminating: pod.Terminating,
+				Node: pod.Object.Spec.NodeName, Message: pod.Message,
+			})
+		}
+	}
+	return docs
+}
+
+func newEventDoc(e sim.Event) eventDoc {
+	return eventDoc{Kind: e.Kind, Namespace: e.Pod.Namespace, Name: e.Pod.Name, Owner: owner(e.Workload),
+		Node: e.Node, Reason: e.Reason, Detail: e.Detail, AfterSeconds: e.After.Seconds()}
+}
+
+func newChangeDoc(c sim.WorkloadChange) changeDoc {
+	return changeDoc{Namespace: c.Workload.Namespace, Object: c.Workload.String(),
+		Before: replicasDoc(c.Before), After: replicasDoc(c.After), FewestReady: c.FewestReady}
+}
+
+func newProblemDoc(p sim.Problem) problemDoc {
+	return problemDoc{Kind: p.Kind, Namespace: p.Object.Namespace, Object: p.Object.String(), Message: p.Message, Source: p.Source}
+}
+
+func newWarningDoc(w sim.Warning) warningDoc {
+	return warningDoc{Code: w.Code, Namespace: w.Object.Namespace, Object: w.Object.String(), Message: w.Message, Source: w.Source}
+}

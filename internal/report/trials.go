@@ -1,0 +1,80 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/berth-sched/berth/internal/rehearse"
+	"github.com/berth-sched/berth/internal/sim"
+)
+
+type trialsDoc struct {
+	Count   int       `json:"count"`
+	Failed  int       `json:"failed"`
+	Objects []fateDoc `json:"objects"`
+}
+
+type fateDoc struct {
+	Namespace string       `json:"namespace"`
+	Object    string       `json:"object"`
+	Certain   bool         `json:"certain"`
+	Outcomes  []outcomeDoc `json:"outcomes"`
+}
+
+type outcomeDoc struct {
+	Running  int               `json:"running"`
+	Pending  int               `json:"pending"`
+	Evicted  int               `json:"evicted"`
+	LosesAll bool              `json:"losesAll"`
+	Problems []sim.ProblemKind `json:"problems"`
+	Trials   int               `json:"trials"`
+	Seed     uint64            `json:"seed"`
+}
+
+func newTrialsDoc(t rehearse.Trials) *trialsDoc {
+	return &trialsDoc{Count: t.Count, Failed: t.Failures, Objects: each(t.Fates, func(f rehearse.Fate) fateDoc {
+		return fateDoc{Namespace: f.Object.Namespace, Object: f.Object.String(), Certain: f.Certain(),
+			Outcomes: each(f.Outcomes, func(o rehearse.Outcome) outcomeDoc {
+				o.Problems = append([]sim.ProblemKind{}, o.Problems...)
+				return outcomeDoc(o)
+			})}
+	})}
+}
+
+func drawTrials(p *page, t rehearse.Trials) {
+	var certain, lucky []row
+	for _, fate := range t.Fates {
+		for _, o := range fate.Outcomes {
+			r := row{troubled: len(o.Problems) > 0, cells: []string{name(fate.Object),
+				strconv.Itoa(o.Running), strconv.Itoa(o.Pending), strconv.Itoa(o.Evicted), "", "", troubles(o)}}
+			if fate.Certain() {
+				certain = append(certain, r)
+				continue
+			}
+			r.cells[4], r.cells[5] = fmt.Sprintf("%d of %d", o.Trials, t.Count), strconv.FormatUint(o.Seed, 10)
+			lucky = append(lucky, r)
+		}
+	}
+	header := []string{"OBJECT", "RUNNING", "PENDING", "EVICTED", "TRIALS", "SEED", "TROUBLE"}
+	if len(certain) > 0 {
+		p.paragraph()
+		p.textf(0, "Certain: the same in all of %s", count(t.Count, "trial"))
+		p.grid("object", header, certain)
+	}
+	p.paragraph()
+	if len(lucky) == 0 {
+		p.textf(0, "Nothing depended on luck in %s.", count(t.Count, "trial"))
+		return
+	}
+	p.textf(0, "Depends on luck: plan with --seed to see an outcome in full")
+	p.grid("outcome", header, lucky)
+}
+
+func troubles(o rehearse.Outcome) string {
+	words := each(o.Problems, func(kind sim.ProblemKind) string { return string(kind) })
+	if o.LosesAll {
+		words = append(words, "loses all replicas")
+	}
+	return strings.Join(words, ", ")
+}

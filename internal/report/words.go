@@ -1,0 +1,89 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-sched/berth/internal/sim"
+)
+
+// count is "1 node" or "3 nodes".
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+// name is "Deployment/web", or "Deployment/web -n shop" outside the default namespace.
+func name(ref sim.Ref) string {
+	if ref.Namespace == "" || ref.Namespace == metav1.NamespaceDefault {
+		return ref.String()
+	}
+	return ref.String() + " -n " + ref.Namespace
+}
+
+// qualified is "default/web".
+func qualified(namespace, name string) string { return namespace + "/" + name }
+
+// owner is a pod's workload, or "" for a bare pod.
+func owner(workload sim.Ref) string {
+	if workload.Kind == "Pod" {
+		return ""
+	}
+	return workload.String()
+}
+
+// listWidth is how much of a line a list of names takes, unless the page is wide.
+const listWidth = 44
+
+// list joins as many items as the page has room for, and at least one.
+func (p *page) list(items []string) string {
+	if all := strings.Join(items, ", "); p.wide || len(items) == 1 || width(all) <= listWidth {
+		return all
+	}
+	shown := items[0]
+	rest := items[1:]
+	for width(shown)+width(rest[0])+len(",  and 99 more") <= listWidth {
+		shown, rest = shown+", "+rest[0], rest[1:]
+	}
+	return fmt.Sprintf("%s and %d more", shown, len(rest))
+}
+
+// spread counts pods by node.
+type spread map[string]int
+
+// on is "node-1 (2), node-2" or, for many nodes, "40 nodes, 2 to 3 on each".
+func (p *page) on(s spread) string {
+	nodes := each(slices.SortedFunc(maps.Keys(s), compareNames), func(node string) string {
+		if s[node] == 1 {
+			return node
+		}
+		return fmt.Sprintf("%s (%d)", node, s[node])
+	})
+	if all := strings.Join(nodes, ", "); p.wide || len(nodes) <= 3 || width(all) <= listWidth {
+		return all
+	}
+	counts := slices.Collect(maps.Values(s))
+	least, most := slices.Min(counts), slices.Max(counts)
+	if least == most {
+		return fmt.Sprintf("%d nodes, %d on each", len(s), most)
+	}
+	return fmt.Sprintf("%d nodes, %d to %d on each", len(s), least, most)
+}
+
+// compareNames sorts node-2 before node-10.
+func compareNames(a, b string) int {
+	const digits = "0123456789"
+	return cmp.Or(
+		strings.Compare(strings.TrimRight(a, digits), strings.TrimRight(b, digits)),
+		len(a)-len(b),
+		strings.Compare(a, b),
+	)
+}

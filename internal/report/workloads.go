@@ -1,0 +1,138 @@
+package report
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/rehearse"
+	"github.com/berth-sched/berth/internal/sim"
+)
+
+// workload is one row of a table: a workload, or many bare pods.
+type workload struct {
+	ref sim.Ref
+	// members counts the bare pods that share the row.
+	members       int
+	before, after sim.Replicas
+	fewestReady   int
+	events        []sim.Event
+	// pods are those at the end of the plan.
+	pods []sim.Pod
+}
+
+// mostBarePods is how many pods without an owner get a row each.
+const mostBarePods = 20
+
+// merge returns the workloads in order. On a page that is not wide, a crowd of bare pods shares one row.
+func (p *page) merge(byRef map[sim.Ref]*workload) []*workload {
+	all := slices.SortedFunc(maps.Values(byRef), func(a, b *workload) int { return rehearse.CompareRefs(a.ref, b.ref) })
+	isBare := func(w *workload) bool { return w.ref.Kind == "Pod" }
+	owned := slices.DeleteFunc(slices.Clone(all), isBare)
+	if p.wide || len(all)-len(owned) <= mostBarePods {
+		return all
+	}
+	crowd := &workload{}
+	for _, w := range all {
+		if isBare(w) {
+			crowd.members++
+			crowd.before, crowd.after = sum(crowd.before, w.before), sum(crowd.after, w.after)
+			crowd.events, crowd.pods = append(crowd.events, w.events...), append(crowd.pods, w.pods...)
+		}
+	}
+	return append([]*workload{crowd}, owned...)
+}
+
+func sum(a, b sim.Replicas) sim.Replicas {
+	return sim.Replicas{Ready: a.Ready + b.Ready, Running: a.Running + b.Running,
+		Pending: a.Pending + b.Pending, Terminating: a.Terminating + b.Terminating}
+}
+
+// touched returns the workloads that changed in consecutive sections.
+func touched(sections ...sim.Section) map[sim.Ref]*workload {
+	byRef := map[sim.Ref]*workload{}
+	for _, section := range sections {
+		for _, change := range section.Workloads {
+			w := byRef[change.Workload]
+			if w == nil {
+				w = &workload{ref: change.Workload, before: change.Before, fewestReady: change.FewestReady}
+				byRef[w.ref] = w
+			}
+			w.after, w.fewestReady = change.After, min(w.fewestReady, change.FewestReady)
+		}
+		for _, event := range section.Events {
+			if w := byRef[event.Workload]; w != nil {
+				w.events = append(w.events, event)
+			}
+		}
+	}
+	return byRef
+}
+
+func (w *workload) label() string {
+	if w.members > 0 {
+		return count(w.members, "bare pod")
+	}
+	return name(w.ref)
+}
+
+// mark is Terraform's: + for new, - for gone, ~ for changed, none for untouched.
+func (w *workload) mark() string {
+	switch none := (sim.Replicas{}); {
+	case w.before == w.after && len(w.events) == 0:
+		return ""
+	case w.before == none:
+		return "+"
+	case w.after == none:
+		return "-"
+	}
+	return "~"
+}
+
+// drawWorkloads shows how the workloads that changed, or have Pending pods, end.
+func drawWorkloads(p *page, result *sim.Result, withEvents bool) {
+	byRef := touched(result.Sections...)
+	for _, pod := range result.Pods {
+		if byRef[pod.Workload] == nil && (pod.Changed || pod.Phase == v1.PodPending) {
+			byRef[pod.Workload] = &workload{ref: pod.Workload}
+		}
+	}
+	for _, pod := range result.Pods {
+		if w := byRef[pod.Workload]; w != nil {
+			w.pods = append(w.pods, pod)
+		}
+	}
+	if len(byRef) == 0 {
+		p.textf(2, "No pod changes.")
+	}
+	p.grid("workload", []string{"WORKLOAD", "RUNNING", "PENDING", "NODES"}, each(p.merge(byRef), func(w *workload) row {
+		var census rehearse.Census
+		running := spread{}
+		for _, pod := range w.pods {
+			census.Add(pod)
+			if state(pod) == "running" {
+				running[pod.Object.Spec.NodeName]++
+			}
+		}
+		var notes []string
+		if withEvents {
+			notes = p.eventNotes(w.events)
+		}
+		notes = append(notes, p.podNotes(w.pods)...)
+		return row{
+			mark:  w.mark(),
+			cells: []string{w.label(), strconv.Itoa(census.Running), strconv.Itoa(census.Pending), p.on(running)},
+			notes: notes, troubled: len(notes) > 0,
+		}
+	}))
+}
+
+// drawPods lists every pod, changed or not.
+func drawPods(p *page, pods []sim.Pod) {
+	p.paragraph()
+	p.grid("pod", []string{"POD", "STATE", "NODE", "OWNER"}, each(pods, func(pod sim.Pod) row {
+		return row{cells: []string{qualified(pod.Object.Namespace, pod.Object.Name), state(pod), pod.Object.Spec.NodeName, owner(pod.Workload)}}
+	}))
+}
