@@ -72,11 +72,15 @@ type source interface{ IntN(n int) int }
 // pick returns one of the choices. Repeat a choice to favour it.
 func pick[T any](s source, choices ...T) T { return choices[s.IntN(len(choices))] }
 
-// few calls item one to three times, mostly once.
+// few returns one to three items, mostly one. Now and then it repeats one, as the API allows.
 func few[T any](s source, item func() T) []T {
 	items := make([]T, pick(s, 1, 1, 1, 1, 2, 2, 3))
 	for i := range items {
-		items[i] = item()
+		if i > 0 && s.IntN(8) == 0 {
+			items[i] = items[i-1]
+		} else {
+			items[i] = item()
+		}
 	}
 	return items
 }

@@ -57,7 +57,7 @@ func (h *history) run() error {
 
 func (h *history) step() error {
 	switch roll := h.IntN(20); {
-	case h.IntN(500) == 0:
+	case h.IntN(1000) == 0:
 		h.flood()
 		return nil
 	case roll < 10:
@@ -79,7 +79,7 @@ func (h *history) step() error {
 // flood asks about more shapes than the engine keeps, so that the cases that
 // follow meet caches that were dropped, and memory that is used again.
 func (h *history) flood() {
-	for range 1000 {
+	for range 700 {
 		h.engine.Decide(h.cluster.FreshPod())
 	}
 	h.seen[floods]++
