@@ -33,7 +33,7 @@ type waitReason int
 const (
 	forItsTurn waitReason = iota // or for its binding
 	forChange                    // parked in the engine
-	forBackoff                   // after a failed write
+	forBackoff                   // after a failure
 	forPause                     // in preempting, to break a loop
 	forSupport                   // of what berth does not model
 )
@@ -45,11 +45,18 @@ func (s *scheduler) waits(p *pending) bool { return s.pending[p.pod.UID] == p }
 
 // decideNext deals with the next pod of the queue, and reports whether there was one.
 func (s *scheduler) decideNext() bool {
-	pod, ok := s.engine.Next()
-	if ok {
-		s.guard(pod, func() { s.decide(s.pending[pod.UID]) })
+	var pod *v1.Pod
+	s.guard(nil, func() { pod, _ = s.engine.Next() })
+	if pod == nil {
+		return false
 	}
-	return ok
+	p := s.pending[pod.UID]
+	if _, suspect := s.suspects[workloadOf(pod)]; suspect {
+		s.backOff(p, nil)
+	} else {
+		s.guard(pod, func() { s.decide(p) })
+	}
+	return true
 }
 
 func (s *scheduler) decide(p *pending) {
@@ -93,7 +100,7 @@ func (s *scheduler) park(p *pending, d engine.Decision) {
 	s.report(p, v, rankVerdict)
 }
 
-// backOff puts p back on the queue a while after a write for it has failed.
+// backOff puts p back on the queue a while after a failure.
 func (s *scheduler) backOff(p *pending, err error) {
 	p.wait = forBackoff
 	s.retryAfter(p, p.backoff.next(err))

@@ -87,7 +87,7 @@ func (e *event) send(ctx context.Context, api *api) error {
 	if err == nil || apierrors.IsAlreadyExists(err) { // an earlier attempt was stored
 		return nil
 	}
-	if !rejected(err) && e.s.ready.Load() {
+	if !rejected(err) {
 		// Waiting in the slot slows the whole lane while the server is in trouble.
 		select {
 		case <-time.After(min(e.backoff.next(err), time.Second)):
@@ -123,7 +123,7 @@ func (e *event) finish(err error) {
 	if !apierrors.HasStatusCause(err, v1.NamespaceTerminatingCause) {
 		e.s.logFailure(e, e.regarding.namespace+"/"+e.regarding.name, err)
 	}
-	if rejected(err) || e.s.phase == stopping || time.Since(e.at) > eventLifetime {
+	if rejected(err) || time.Since(e.at) > eventLifetime {
 		e.s.metrics.eventsLost.Inc()
 		return
 	}

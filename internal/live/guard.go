@@ -3,13 +3,18 @@ package live
 import (
 	"fmt"
 	"runtime/debug"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 )
 
-// guard runs f, which puts obj before the engine. If that panics, obj is set
-// aside until it next changes, and the scheduler carries on: it would
-// otherwise meet the same object after each restart, and place nothing.
+// suspicion is how long the replicas of a pod that caused a panic are not
+// tried. Each would cost a new engine.
+const suspicion = time.Minute
+
+// guard runs f, which puts obj, if not nil, before the engine. If that panics,
+// obj is set aside until it next changes, and the scheduler carries on: it
+// would otherwise meet the same object after each restart, and place nothing.
 func (s *scheduler) guard(obj object, f func()) {
 	fault := try(f)
 	if fault == nil {
@@ -22,18 +27,25 @@ func (s *scheduler) guard(obj object, f func()) {
 }
 
 func (s *scheduler) setAside(obj object, fault *fault) {
-	s.log.Error("setting an object aside; please report this", "type", fmt.Sprintf("%T", obj), "object", nameOf(obj), "panic", fault.value, "stack", fault.stack)
 	s.metrics.panics.Inc()
-	delete(s.objects, obj.GetUID())
-	if pod, ok := obj.(*v1.Pod); ok && pod.Spec.SchedulerName == s.opts.SchedulerName {
-		// Later, since a pod that has only just arrived is not yet known as pending.
-		s.after(0, func() {
-			if p := s.pending[pod.UID]; p != nil && p.binding == nil && s.phase == deciding {
-				p.wait = forSupport
-				s.report(p, verdict{reason: v1.PodReasonSchedulerError, message: "berth failed on this pod: " + fault.value}, rankVerdict)
-			}
-		})
+	s.log.Error("the engine failed; please report this", "panic", fault.value, "stack", fault.stack)
+	if obj == nil {
+		return
 	}
+	s.log.Error("setting an object aside", "type", fmt.Sprintf("%T", obj), "object", nameOf(obj))
+	delete(s.objects, obj.GetUID())
+	pod, ok := obj.(*v1.Pod)
+	if !ok || pod.Spec.SchedulerName != s.opts.SchedulerName {
+		return
+	}
+	s.suspects[workloadOf(pod)] = time.Now().Add(suspicion)
+	// Later, since a pod that has only just arrived is not yet known as pending.
+	s.after(0, func() {
+		if p := s.pending[pod.UID]; p != nil && p.binding == nil && s.phase == deciding {
+			p.wait = forBackoff
+			s.report(p, verdict{reason: v1.PodReasonSchedulerError, message: "berth failed on this pod: " + fault.value}, rankVerdict)
+		}
+	})
 }
 
 // rebuildEngine replaces the engine, which a panic may have left half changed.

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/client-go/util/retry"
 )
 
 // releaseTimeout bounds giving up the lease; left alone, it runs out anyway.
@@ -108,11 +109,14 @@ func (l *lease) release(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, releaseTimeout)
 	defer cancel()
-	record, _, err := l.lock.Get(ctx)
-	if err == nil && record.HolderIdentity == l.lock.Identity() {
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error { // the last renewal may land late
+		record, _, err := l.lock.Get(ctx)
+		if err != nil || record.HolderIdentity != l.lock.Identity() {
+			return err
+		}
 		record.HolderIdentity, record.LeaseDurationSeconds, record.RenewTime = "", 1, metav1.Now()
-		err = l.lock.Update(ctx, *record)
-	}
+		return l.lock.Update(ctx, *record)
+	})
 	if err != nil {
 		logr.FromContextAsSlogLogger(ctx).Warn("could not release the lease", "err", err)
 	}

@@ -57,7 +57,7 @@ func newMetrics(schedulerName string) *metrics {
 		preemptions:     plain.counter("scheduler_preemption_attempts_total", "Preemptions begun.").WithLabelValues(),
 		preemptionLoops: plain.counter("berth_preemption_backoffs_total", "Times a pod did not preempt because another scheduler kept taking the room.").WithLabelValues(),
 		eventsLost:      plain.counter("berth_events_lost_total", "Events that the API server would not take.").WithLabelValues(),
-		panics:          plain.counter("berth_panics_total", "Objects set aside because the engine failed on them.").WithLabelValues(),
+		panics:          plain.counter("berth_panics_total", "Times the engine failed and was built again.").WithLabelValues(),
 
 		attemptSeconds: profile.histogram("scheduler_scheduling_attempt_duration_seconds", "Time of one attempt, its binding included.", 0.001, 15, "result"),
 		podSeconds:     plain.histogram("scheduler_pod_scheduling_sli_duration_seconds", "Time from a pod's entering the queue to its binding.", 0.01, 20, "attempts"),

@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"sync/atomic"
 	"time"
 
@@ -52,7 +53,8 @@ type scheduler struct {
 	failureLog       rate.Sometimes
 	sweep            sweep
 	contests         contests
-	taints           *taintEvictor // nil unless it is on and the scheduler decides
+	suspects         map[types.UID]time.Time // workloads whose pods are not tried until then, after a panic
+	taints           *taintEvictor           // nil unless it is on and the scheduler decides
 }
 
 func newScheduler(api *api, opts Options) *scheduler {
@@ -70,6 +72,7 @@ func newScheduler(api *api, opts Options) *scheduler {
 		failureLog: rate.Sometimes{First: 10, Interval: time.Second},
 		sweep:      newSweep(),
 		contests:   contests{},
+		suspects:   map[types.UID]time.Time{},
 	}
 	s.lastTick.Store(new(time.Now()))
 	return s
@@ -108,7 +111,8 @@ func (s *scheduler) loop(ctx context.Context) {
 func (s *scheduler) onTick(now time.Time) {
 	s.lastTick.Store(&now)
 	s.contests.expire(now)
-	if s.taints != nil {
+	maps.DeleteFunc(s.suspects, func(_ types.UID, until time.Time) bool { return now.After(until) })
+	if s.taints != nil && s.phase == deciding {
 		s.taints.evictDue(now)
 	}
 }

@@ -23,7 +23,7 @@ func (s *scheduler) serve(address string) (stop func(), err error) {
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("serving health checks and metrics: %w", err)
+		return nil, fmt.Errorf("cannot serve health checks and metrics (choose another address with --listen): %w", err)
 	}
 	alive := check("the scheduling loop is stuck", func() bool { return time.Since(*s.lastTick.Load()) < maxStall })
 	scrape := promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{})

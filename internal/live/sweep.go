@@ -16,7 +16,7 @@ const (
 	refreshGap = 5 * time.Second
 	// refreshRate and refreshBurst bound the new texts a second for all pods.
 	refreshRate  = 100
-	refreshBurst = 1000
+	refreshBurst = 5000
 )
 
 // A sweep goes over the parked pods after the cluster has changed, and brings

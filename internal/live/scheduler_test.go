@@ -1,0 +1,75 @@
+package live
+
+import (
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// What involves an API server is tested in lab/e2e.
+
+func testPod(name, node string) *v1.Pod {
+	return &v1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name, UID: types.UID(name), ResourceVersion: "1"},
+		Spec:       v1.PodSpec{NodeName: node, SchedulerName: DefaultSchedulerName},
+	}
+}
+
+func TestAPanicCostsOnePod(t *testing.T) {
+	s := newScheduler(nil, Options{Logger: slog.New(slog.DiscardHandler)}.withDefaults())
+	s.startDeciding()
+	s.set(&v1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: "node", UID: "node"},
+		Status:     v1.NodeStatus{Allocatable: v1.ResourceList{v1.ResourcePods: resource.MustParse("3")}},
+	})
+	s.set(testPod("resident", "node"))
+	s.set(testPod("reserved", ""))
+	s.decideNext()
+	odd := replica("odd")
+	s.set(odd)
+	s.set(replica("sibling"))
+
+	s.guard(odd, func() { panic("boom") })
+	(<-s.inbox)()
+	s.set(testPod("fits", ""))
+	s.set(testPod("left", ""))
+	for s.decideNext() {
+		continue
+	}
+	for name, want := range map[types.UID]string{"odd": "boom", "left": "Too many pods"} {
+		if got := s.pending[name].status.current().message; !strings.Contains(got, want) {
+			t.Errorf("%s has the message %q, want one with %q", name, got, want)
+		}
+	}
+	if got := s.engine.Stats().Reserved; got != 2 || s.pending["fits"].binding == nil {
+		t.Errorf("%d pods hold room, want those called reserved and fits", got)
+	}
+}
+
+func TestBackoff(t *testing.T) {
+	var b backoff
+	if got := b.next(apierrors.NewTooManyRequests("", 3)); got != 3*time.Second {
+		t.Errorf("waits %s when the server asks for 3s", got)
+	}
+	for failures := 2; failures < 200; failures++ {
+		if got := b.next(nil); got < 2*firstBackoff || got > 2*maxBackoff || failures > 10 && got < maxBackoff {
+			t.Errorf("waits %s after %d failures", got, failures)
+		}
+	}
+}
+
+func TestShortenKeepsCharactersWhole(t *testing.T) {
+	for limit := 10; limit < 14; limit++ {
+		if got := shorten(strings.Repeat("港", 9), limit); len(got) > limit || !utf8.ValidString(got) {
+			t.Errorf("shortened to %d bytes it is %q", limit, got)
+		}
+	}
+}
