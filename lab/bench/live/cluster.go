@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+
+	"golang.org/x/sync/errgroup"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/berth-sched/berth/internal/live"
+	"github.com/berth-sched/berth/lab/bench/workload"
+	"github.com/berth-sched/berth/lab/sandbox/sandboxtest"
+)
+
+// cluster is the sandbox with the nodes and residents that all workloads share.
+type cluster struct {
+	*sandboxtest.Sandbox
+	pods  corev1client.PodInterface
+	nodes []*v1.Node
+}
+
+func newCluster(ctx context.Context, s *workload.Scenario) (*cluster, error) {
+	dir, err := os.MkdirTemp("", "berth-bench")
+	if err != nil {
+		return nil, err
+	}
+	sandbox, err := sandboxtest.Launch(ctx, dir, sandboxtest.Options{NoControllers: true, NoKubelets: true})
+	if err != nil {
+		os.RemoveAll(dir)
+		return nil, err
+	}
+	c := &cluster{sandbox, sandbox.Client.CoreV1().Pods(metav1.NamespaceDefault), s.Nodes}
+	log.Printf("creating %d nodes and %d resident pods", len(s.Nodes), len(s.Residents))
+	err = forEach(s.Nodes, func(_ int, node *v1.Node) error {
+		_, err := c.Client.CoreV1().Nodes().Create(ctx, node.DeepCopy(), metav1.CreateOptions{})
+		return err
+	})
+	if err == nil {
+		err = c.create(ctx, s.Residents)
+	}
+	if err != nil {
+		c.close()
+		return nil, fmt.Errorf("filling the cluster: %w", err)
+	}
+	return c, nil
+}
+
+func (c *cluster) close() {
+	c.Kill()
+	os.RemoveAll(c.Dir)
+}
+
+// forEach keeps as many calls in flight as berth does bindings.
+func forEach[T any](items []T, call func(int, T) error) error {
+	var group errgroup.Group
+	group.SetLimit(live.DefaultConcurrency)
+	for i, item := range items {
+		group.Go(func() error { return call(i, item) })
+	}
+	return group.Wait()
+}
+
+func (c *cluster) create(ctx context.Context, pods []*v1.Pod) error {
+	return forEach(pods, func(_ int, pod *v1.Pod) error {
+		pod = pod.DeepCopy()
+		pod.Spec.TerminationGracePeriodSeconds = new(int64(0)) // one write then deletes it
+		_, err := c.pods.Create(ctx, pod, metav1.CreateOptions{})
+		return err
+	})
+}
+
+func (c *cluster) delete(ctx context.Context, pods []*v1.Pod) error {
+	return forEach(pods, func(_ int, pod *v1.Pod) error { return c.pods.Delete(ctx, pod.Name, metav1.DeleteOptions{}) })
+}
+
+// version returns the resource version that the cluster has now.
+func (c *cluster) version(ctx context.Context) (string, error) {
+	list, err := c.pods.List(ctx, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return "", err
+	}
+	return list.ResourceVersion, nil
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"runtime"
+	"time"
+
+	"github.com/berth-sched/berth/internal/live"
+	"github.com/berth-sched/berth/lab/bench/workload"
+)
+
+// berth's targets. It must also drop no event, and hold no more memory than kube-scheduler.
+const (
+	shareTarget = 0.70 // of the bind-only rate
+	labelTarget = 100 * time.Millisecond
+)
+
+// A report prints each row as it comes, so that an interrupted run keeps them.
+type report struct {
+	out    io.Writer
+	misses []error
+}
+
+func (r *report) heading(o options, base *workload.Scenario) {
+	fmt.Fprintf(r.out, "%d nodes, %d resident pods and %d pods to place. The API server, etcd and the scheduler share %d cores.\n",
+		len(base.Nodes), len(base.Residents), o.size.Pods, runtime.NumCPU())
+	if len(o.workloads) == 0 {
+		return
+	}
+	fmt.Fprintf(r.out, "Rates are pods/s from the first binding to the last. The bind-only client and berth keep %d bindings in flight.\n", live.DefaultConcurrency)
+	if o.upstreamCap > 0 {
+		fmt.Fprintf(r.out, "kube-scheduler is stopped %s after its first binding; where that cut it short, the pods that it had bound are in brackets.\n", o.upstreamCap)
+	}
+	fmt.Fprint(r.out, `
+| Workload | Bind only | berth | Share | kube-scheduler | berth's events | Last event after | berth's peak | kube-scheduler's peak |
+|---|--:|--:|--:|--:|--:|--:|--:|--:|
+`)
+}
+
+func (r *report) throughput(title string, row throughputRow) {
+	share, cut := row.berth.rate/row.bindOnly.rate, ""
+	if row.upstream.bound < row.pods {
+		cut = fmt.Sprintf(" (%d)", row.upstream.bound)
+	}
+	fmt.Fprintf(r.out, "| %s | %.0f | %.0f | %.0f%% | %.0f%s | %d | %.1f s | %d MiB | %d MiB |\n", title, row.bindOnly.rate, row.berth.rate, 100*share,
+		row.upstream.rate, cut, row.berth.events, row.berth.trail.Seconds(), row.berth.peak>>20, row.upstream.peak>>20)
+	r.expect(share >= shareTarget, "%s: berth is below %.0f%% of the bind-only rate", title, 100*shareTarget)
+	r.expect(row.berth.events == row.pods, "%s: berth dropped events", title)
+	r.expect(row.berth.peak <= row.upstream.peak, "%s: berth holds more memory than kube-scheduler", title)
+}
+
+func (r *report) latencies(rows []latencyRow) {
+	fmt.Fprint(r.out, `
+| Until the binding is seen, from | Scheduler | Samples | p50 | p99 |
+|---|---|--:|--:|--:|
+`)
+	for _, row := range rows {
+		median := row.samples.percentile(50)
+		fmt.Fprintf(r.out, "| %s | %s | %d | %.1f ms | %.1f ms |\n", row.what, row.scheduler, len(row.samples),
+			1000*median.Seconds(), 1000*row.samples.percentile(99).Seconds())
+		r.expect(row.target == 0 || median < row.target, "%s: the median is not under %s", row.what, row.target)
+	}
+}
+
+func (r *report) expect(met bool, format string, args ...any) {
+	if !met {
+		r.misses = append(r.misses, fmt.Errorf(format, args...))
+	}
+}
