@@ -41,6 +41,7 @@ type Cluster struct {
 	podSlots   *Ledger
 	priorities map[int32]int // how many resident pods have each priority
 	nominees   int
+	nominated  NodeSet // the nodes that have nominees
 
 	specs        map[string]*Spec
 	cohorts      map[string]*Cohort
@@ -70,8 +71,8 @@ type Cluster struct {
 func New() *Cluster {
 	c := &Cluster{
 		byName:          map[string]*Node{},
+		nominated:       NewNodeSet(0),
 		all:             NewNodeSet(0),
-		order:           nameOrder{stale: true},
 		topologies:      map[TopologyKey]*Topology{},
 		ledgers:         map[v1.ResourceName]*Ledger{},
 		priorities:      map[int32]int{},

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-
 	"k8s.io/apimachinery/pkg/labels"
 )
 

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"math"
+	"math/bits"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -17,6 +18,7 @@ const MaxAmount = 1 << 56
 type Ledger struct {
 	Name   v1.ResourceName
 	Stocks Stocks
+	byFree Strata // by the number of bits in the amount that is free
 	refs   int
 }
 
@@ -28,14 +30,6 @@ type Stock struct {
 	Allocatable int64
 	Requested   int64 // by the node's pods; stops at math.MaxInt64
 	Nominal     int64 // the same, with a token amount for each container that asks for none
-	// Share is Requested as a part of Allocatable, up to 1, if the node has the
-	// resource. Keeping it spares each score a division.
-	Share float64
-}
-
-// ShareWith returns what Share would be with more requested, on a node that has the resource.
-func (s Stock) ShareWith(more int64) float64 {
-	return float64(min(s.Requested, s.Allocatable-more)+more) / float64(s.Allocatable)
 }
 
 // At returns the stock of a node.
@@ -44,6 +38,21 @@ func (s Stocks) At(id NodeID) Stock {
 		return s[id]
 	}
 	return Stock{}
+}
+
+// AddTight adds to a set every node with less than an amount free, and some with less than twice as much.
+func (c *Cluster) AddTight(set NodeSet, l *Ledger, amount int64) {
+	l.byFree.Update(c, func(nodes []NodeID, levels []int64) {
+		for i, id := range nodes {
+			s := l.Stocks.At(id)
+			levels[i] = int64(bits.Len64(uint64(max(s.Allocatable-s.Requested, 0))))
+		}
+	})
+	for level := range min(bits.Len64(uint64(amount-1))+1, l.byFree.Height()) {
+		if nodes, occupied := l.byFree.Level(level); occupied {
+			set.Union(nodes)
+		}
+	}
 }
 
 // PodSlots returns the ledger of the resource "pods", of which every pod takes one.
@@ -74,9 +83,7 @@ func (c *Cluster) releaseLedger(l *Ledger) {
 func (c *Cluster) stock(n *Node, sign int) {
 	for name, quantity := range n.Object.Status.Allocatable {
 		if sign > 0 {
-			s := c.holdLedger(name).edit(n.ID)
-			s.Allocatable = min(amount(name, quantity), MaxAmount)
-			s.Share = s.ShareWith(0)
+			c.holdLedger(name).edit(n.ID).Allocatable = min(amount(name, quantity), MaxAmount)
 		} else {
 			c.ledgers[name].edit(n.ID).Allocatable = 0
 			c.releaseLedger(c.ledgers[name])
@@ -87,7 +94,6 @@ func (c *Cluster) stock(n *Node, sign int) {
 func (s *Stock) take(r *Request) {
 	s.Requested = cappedSum(s.Requested, r.Held)
 	s.Nominal = cappedSum(s.Nominal, r.NominalHeld)
-	s.Share = s.ShareWith(0)
 }
 
 // giveBack returns what a pod held. A sum that hit the cap has lost count, and
@@ -96,7 +102,6 @@ func (s *Stock) giveBack(r *Request, n *Node) {
 	if s.Requested < math.MaxInt64 && s.Nominal < math.MaxInt64 {
 		s.Requested -= r.Held
 		s.Nominal -= r.NominalHeld
-		s.Share = s.ShareWith(0)
 		return
 	}
 	*s = Stock{Allocatable: s.Allocatable}

@@ -98,6 +98,7 @@ func (c *Cluster) setNode(obj *v1.Node) {
 		t.move(c, n.ID, obj)
 	}
 	if isNew {
+		c.noteNominees(n)
 		for _, p := range n.pods {
 			c.charge(p, +1)
 		}
@@ -133,14 +134,15 @@ func (c *Cluster) assignID(n *Node) {
 		c.nodes = append(c.nodes, n)
 	}
 	c.all.Add(n.ID)
-	if !c.order.insert(n) {
+	if !c.order.insert(n, c.nodes) {
 		c.Touched.forget() // every node is about to get a new rank
 	}
 }
 
 func (c *Cluster) releaseID(n *Node) {
-	c.order.remove(n)
+	c.order.remove(n, c.nodes)
 	c.all.Remove(n.ID)
+	c.nominated.Remove(n.ID)
 	c.nodes[n.ID] = nil
 	c.freeIDs = append(c.freeIDs, n.ID)
 }

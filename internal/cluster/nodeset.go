@@ -44,10 +44,28 @@ func (s NodeSet) Intersect(other NodeSet) { s.bits.InPlaceIntersection(other.bit
 // Subtract deletes the nodes of other.
 func (s NodeSet) Subtract(other NodeSet) { s.bits.InPlaceDifference(other.bits) }
 
+// Clear deletes every node.
+func (s NodeSet) Clear() { s.bits.ClearAll() }
+
+// CountShared returns the number of nodes that are also in other.
+func (s NodeSet) CountShared(other NodeSet) int {
+	return int(s.bits.IntersectionCardinality(other.bits))
+}
+
+// First returns the node with the lowest id. The set must not be empty.
+func (s NodeSet) First() NodeID {
+	id, _ := s.bits.NextSet(0)
+	return NodeID(id)
+}
+
 // AppendTo appends the nodes to ids, in the order of their ids.
-func (s NodeSet) AppendTo(ids []NodeID) []NodeID {
-	for i, word := range s.bits.Words() {
-		for ; word != 0; word &= word - 1 {
+func (s NodeSet) AppendTo(ids []NodeID) []NodeID { return s.AppendShared(ids, s) }
+
+// AppendShared is like AppendTo, for the nodes that are also in other.
+func (s NodeSet) AppendShared(ids []NodeID, other NodeSet) []NodeID {
+	words, others := s.bits.Words(), other.bits.Words()
+	for i := range min(len(words), len(others)) {
+		for word := words[i] & others[i]; word != 0; word &= word - 1 {
 			ids = append(ids, NodeID(i*64+bits.TrailingZeros64(word)))
 		}
 	}

@@ -149,6 +149,7 @@ func (c *Cluster) Nominate(p *Pod, name string) {
 	if n := p.Nominated; n != nil {
 		n.Nominees, p.Nominated = without(n.Nominees, p), nil
 		c.nominees--
+		c.noteNominees(n)
 		c.open(n)
 		c.forgetIfUnused(n)
 	}
@@ -156,9 +157,19 @@ func (c *Cluster) Nominate(p *Pod, name string) {
 		n := c.node(name)
 		n.Nominees, p.Nominated = append(n.Nominees, p), n
 		c.nominees++
+		c.noteNominees(n)
 		c.touch(n)
 	}
 }
+
+func (c *Cluster) noteNominees(n *Node) {
+	if n.Exists() {
+		c.nominated.bits.SetTo(uint(n.ID), len(n.Nominees) > 0)
+	}
+}
+
+// NominatedNodes returns the nodes on which room is held for a pod. The set is the cluster's own.
+func (c *Cluster) NominatedNodes() NodeSet { return c.nominated }
 
 // NodeName returns the name of the node on which the pod is resident, or "".
 func (p *Pod) NodeName() string { return p.Node.name() }

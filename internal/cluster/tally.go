@@ -14,7 +14,7 @@ type Tally struct {
 	Arrivals, Departures, Rises uint64
 
 	eligible NodeSet // unused if the key says that all nodes are
-	sums     []int32 // by Domain
+	sums     sums
 	total    int32
 	domains  int32   // those with an eligible node
 	spectrum []int32 // how many of those have each sum
@@ -73,7 +73,7 @@ func (c *Cluster) ReleaseTally(t *Tally) {
 // At returns the sum for a node's domain, or 0 if it is in none.
 func (t *Tally) At(id NodeID) int32 {
 	if d := t.Topology.domainOf[id]; d != NoDomain {
-		return t.sums[d]
+		return t.sums.at(d)
 	}
 	return 0
 }
@@ -115,9 +115,22 @@ func (t *Tally) Classify(nodes []NodeID, classes []int64) {
 		case d == NoDomain:
 			classes[i] = 0
 		case t.Topology.Alone(d):
-			classes[i] = 1 + 2*int64(t.sums[d])
+			classes[i] = 1 + 2*int64(t.sums.at(d))
 		default:
 			classes[i] = 2 + 2*int64(d)
+		}
+	}
+}
+
+// AddOutliers adds to a set the nodes that are alone in their domain and have a
+// sum. Of all other nodes, Classify tells apart only those that Topology.Sets does.
+func (t *Tally) AddOutliers(set NodeSet) {
+	if t.Topology.shared == len(t.Topology.byValue) {
+		return
+	}
+	for id := range t.Counter.counts {
+		if t.Counted(id) && t.Topology.Alone(t.Topology.domainOf[id]) {
+			set.Add(id)
 		}
 	}
 }
@@ -152,7 +165,7 @@ func (t *Tally) firstOn(n *Node, first *Pod) *Pod {
 
 func (t *Tally) refill(epoch uint64) {
 	t.epoch, t.total, t.lowest, t.witnesses = epoch, 0, 0, nil
-	t.sums = grown(t.sums[:0], t.Topology.Limit())
+	t.sums.reset(t.Topology.Limit())
 	t.domains = int32(len(t.Topology.byValue))
 	if !t.key.all {
 		t.domains = t.eligibleDomains()
@@ -178,7 +191,7 @@ func (t *Tally) add(id NodeID, delta int32) {
 	if !t.Counted(id) {
 		return
 	}
-	sum := &t.sums[t.Topology.domainOf[id]]
+	sum := t.sums.edit(t.Topology.domainOf[id])
 	t.spectrum[*sum]--
 	*sum += delta
 	t.spectrum = grown(t.spectrum, int(*sum)+1)

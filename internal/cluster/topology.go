@@ -34,6 +34,9 @@ type Topology struct {
 	byValue  map[string]Domain
 	free     []Domain
 	refs     int
+
+	shared int       // how many domains have several nodes
+	sets   []NodeSet // what Sets returned; nil after any node has moved
 }
 
 type domain struct {
@@ -51,10 +54,38 @@ func (t *Topology) Alone(d Domain) bool { return t.domains[d].size == 1 }
 // Limit returns a bound above every Domain.
 func (t *Topology) Limit() int { return len(t.domains) }
 
+// Sets returns the nodes of each domain that has several, and then the nodes that
+// are alone in theirs. It reports false if there are more such domains than the limit.
+func (t *Topology) Sets(limit int) ([]NodeSet, bool) {
+	if t.shared > limit || t.sets != nil {
+		return t.sets, t.shared <= limit
+	}
+	alone := NewNodeSet(len(t.domainOf))
+	byDomain := make([]NodeSet, len(t.domains))
+	for d := range t.domains {
+		if byDomain[d] = alone; t.domains[d].size > 1 {
+			byDomain[d] = NewNodeSet(len(t.domainOf))
+			t.sets = append(t.sets, byDomain[d])
+		}
+	}
+	for id, d := range t.domainOf {
+		if d != NoDomain {
+			byDomain[d].Add(NodeID(id))
+		}
+	}
+	t.sets = append(t.sets, alone)
+	return t.sets, true
+}
+
 func (c *Cluster) holdTopology(key TopologyKey) *Topology {
 	t := c.topologies[key]
 	if t == nil {
-		t = &Topology{key: key, domainOf: make([]Domain, len(c.nodes)), byValue: map[string]Domain{}}
+		values := 0
+		if known := c.index.values[key.Label]; known != nil {
+			values = len(*known)
+		}
+		t = &Topology{key: key, domainOf: make([]Domain, len(c.nodes)), byValue: make(map[string]Domain, values)}
+		t.domains = make([]domain, 0, values)
 		for id, n := range c.nodes {
 			t.domainOf[id] = NoDomain
 			if n == nil {
@@ -120,16 +151,21 @@ func (t *Topology) join(id NodeID, value string) Domain {
 		}
 		t.domains[d].value, t.byValue[value] = value, d
 	}
-	t.domainOf[id] = d
-	t.domains[d].size++
+	t.domainOf[id], t.sets = d, nil
+	if t.domains[d].size++; t.domains[d].size == 2 {
+		t.shared++
+	}
 	t.domains[d].xor ^= id
 	return d
 }
 
 func (t *Topology) leave(id NodeID) {
 	d := t.domainOf[id]
-	t.domainOf[id] = NoDomain
+	t.domainOf[id], t.sets = NoDomain, nil
 	t.domains[d].xor ^= id
+	if t.domains[d].size == 2 {
+		t.shared--
+	}
 	if t.domains[d].size--; t.domains[d].size == 0 {
 		delete(t.byValue, t.domains[d].value)
 		t.free = append(t.free, d)

@@ -16,7 +16,6 @@ type classes struct {
 	occupied []classID        // exactly those with members
 	seats    []seat           // by node
 	filled   int              // how many classes there were after fill
-	busy     bool             // so many nodes are changing that heaps do not pay
 }
 
 type classID int32
@@ -27,6 +26,15 @@ const nearValues = 64
 type edge struct {
 	from  classID
 	value int64
+}
+
+type class struct {
+	near []classID // by trait value; 0 where there is no subclass yet
+	// members has the leader first. The rest become a heap only when the leader
+	// gives way, which in a shape that is used once it never does.
+	members []member
+	heaped  bool
+	slot    int32 // the class's index in occupied
 }
 
 // A seat says where a node is. The zero value is for a node in no class.
@@ -40,6 +48,12 @@ func (cs *classes) reset(idLimit int) {
 	cs.all, cs.occupied, cs.seats = cs.all[:0], cs.occupied[:0], zeroed(cs.seats, idLimit)
 	clear(cs.far)
 	cs.newClass()
+}
+
+func (cs *classes) grow(idLimit int) {
+	for len(cs.seats) < idLimit {
+		cs.seats = append(cs.seats, seat{})
+	}
 }
 
 // bloated reports whether so many classes have come and gone that it is time to start afresh.
@@ -86,60 +100,56 @@ func (cs *classes) subclass(of classID, value int64) classID {
 	return near[value]
 }
 
-// count lets nodes add to the size and contend for the lead of the class at the
-// same index. That is enough for leaders; before any change, fill must follow.
-func (cs *classes) count(members []member, classes []classID) {
-	for i, m := range members {
-		cs.enter(m, classes[i])
-	}
-}
-
-func (cs *classes) enter(m member, id classID) {
-	c := &cs.all[id]
-	if c.size++; c.size == 1 {
-		c.slot, cs.occupied = int32(len(cs.occupied)), append(cs.occupied, id)
-		c.leader, c.order = m, led
-	} else if m.beats(c.leader) {
-		c.leader = m
-	}
-}
-
-// fill seats the nodes that count was given.
-func (cs *classes) fill(members []member, classes []classID) {
+// leaders appends the best member of each class that has any, and the size of that class.
+func (cs *classes) leaders(leaders []member, sizes []int32) ([]member, []int32) {
 	for _, id := range cs.occupied {
-		c := &cs.all[id]
-		c.members = slices.Grow(c.members, int(c.size))
+		members := cs.all[id].members
+		leaders, sizes = append(leaders, members[0]), append(sizes, int32(len(members)))
+	}
+	return leaders, sizes
+}
+
+// fill puts nodes into classes that are empty, each into the one at the same index.
+func (cs *classes) fill(members []member, classes []classID) {
+	sizes := make([]int32, len(cs.all))
+	for _, id := range classes {
+		sizes[id]++
+	}
+	for id, size := range sizes {
+		cs.all[id].members = slices.Grow(cs.all[id].members, int(size))
 	}
 	for i, m := range members {
-		c := &cs.all[classes[i]]
-		c.members = append(c.members, m)
-		cs.seats[m.node] = seat{classes[i], int32(len(c.members))}
+		cs.add(m, classes[i])
 	}
 	cs.filled = len(cs.all)
 }
 
-// expect prepares for a number of nodes to be put or dropped.
-func (cs *classes) expect(changes, idLimit int) {
-	// A step down a heap costs about as much as comparing this many members in a row.
-	const stepCost = 100
-	cs.busy = changes > 2+idLimit/stepCost
-	for len(cs.seats) < idLimit {
-		cs.seats = append(cs.seats, seat{})
+// put files a node in a class, wherever it was before.
+func (cs *classes) put(m member, id classID) {
+	s := cs.seats[m.node]
+	if s.place == 0 || s.class != id {
+		cs.drop(m.node)
+		cs.add(m, id)
+		return
+	}
+	c := &cs.all[id]
+	if i := int(s.place - 1); c.members[i] != m {
+		c.members[i] = m
+		cs.reorder(c, i)
 	}
 }
 
-// put files a node in a class, wherever it was before.
-func (cs *classes) put(m member, id classID) {
+func (cs *classes) add(m member, id classID) {
 	c := &cs.all[id]
-	if s := cs.seats[m.node]; s.place != 0 && s.class == id {
-		cs.replace(c, int(s.place-1), m, m.node)
-		return
-	}
-	cs.drop(m.node)
-	cs.enter(m, id)
 	c.members = append(c.members, m)
-	cs.seats[m.node].class = id
-	cs.replace(c, len(c.members)-1, m, none)
+	cs.seats[m.node] = seat{id, int32(len(c.members))}
+	switch last := len(c.members) - 1; {
+	case last == 0:
+		c.slot = int32(len(cs.occupied))
+		cs.occupied = append(cs.occupied, id)
+	case c.heaped || m.beats(c.members[0]):
+		cs.reorder(c, last)
+	}
 }
 
 // drop takes a node out of its class, if it is in one.
@@ -149,29 +159,70 @@ func (cs *classes) drop(node cluster.NodeID) {
 		return
 	}
 	c := &cs.all[s.class]
-	c.size--
-	last := c.members[c.size]
-	c.members, cs.seats[node] = c.members[:c.size], seat{}
-	switch {
-	case s.place <= c.size:
-		cs.replace(c, int(s.place-1), last, node)
-	case c.size == 0:
+	i, last := int(s.place-1), len(c.members)-1
+	cs.seat(c, i, c.members[last])
+	c.members, cs.seats[node] = c.members[:last], seat{}
+	if i < last {
+		cs.reorder(c, i)
+	}
+	if last == 0 {
 		moved := cs.occupied[len(cs.occupied)-1]
 		cs.occupied[c.slot], cs.all[moved].slot = moved, c.slot
 		cs.occupied = cs.occupied[:len(cs.occupied)-1]
-	case c.leader.node == node:
-		c.order = loose
 	}
 }
 
-// leaders appends the best member of each class that has any, and the size of that class.
-func (cs *classes) leaders(leaders []member, sizes []int32) ([]member, []int32) {
-	for _, id := range cs.occupied {
-		c := &cs.all[id]
-		if c.order == loose {
-			cs.elect(c)
+// reorder restores a class's order after its member i has changed.
+func (cs *classes) reorder(c *class, i int) {
+	switch m := c.members[i]; {
+	case c.heaped && i > 0 && m.beats(c.members[(i-1)/fanout]):
+		cs.raise(c, i)
+	case c.heaped:
+		cs.sink(c, i)
+	case i == 0:
+		for parent := (len(c.members) - 2) / fanout; parent >= 0; parent-- {
+			cs.sink(c, parent)
 		}
-		leaders, sizes = append(leaders, c.leader), append(sizes, c.size)
+		c.heaped = true
+	case m.beats(c.members[0]):
+		cs.seat(c, i, c.members[0])
+		cs.seat(c, 0, m)
 	}
-	return leaders, sizes
+}
+
+// fanout makes a heap's siblings fill one cache line.
+const fanout = 4
+
+func (cs *classes) raise(c *class, i int) {
+	m := c.members[i]
+	for ; i > 0 && m.beats(c.members[(i-1)/fanout]); i = (i - 1) / fanout {
+		cs.seat(c, i, c.members[(i-1)/fanout])
+	}
+	cs.seat(c, i, m)
+}
+
+func (cs *classes) sink(c *class, i int) {
+	members := c.members
+	m, from := members[i], i
+	for first := fanout*i + 1; first < len(members); first = fanout*i + 1 {
+		best := first
+		for child := first + 1; child < min(first+fanout, len(members)); child++ {
+			if members[child].beats(members[best]) {
+				best = child
+			}
+		}
+		if !members[best].beats(m) {
+			break
+		}
+		cs.seat(c, i, members[best])
+		i = best
+	}
+	if i != from {
+		cs.seat(c, i, m)
+	}
+}
+
+func (cs *classes) seat(c *class, i int, m member) {
+	c.members[i] = m
+	cs.seats[m.node].place = int32(i + 1)
 }

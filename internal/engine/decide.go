@@ -60,6 +60,7 @@ func (e *Engine) decide(pod *cluster.Pod) Decision {
 type attempt struct {
 	*workspace
 	cluster *cluster.Cluster
+	shapes  *shapeCache
 	pod     *cluster.Pod
 	shape   *shape
 	program *rules.Program
@@ -72,7 +73,10 @@ type attempt struct {
 func (e *Engine) attempt(pod *cluster.Pod) attempt { return e.attemptAs(pod, e.shapes.of(pod)) }
 
 func (e *Engine) attemptAs(pod *cluster.Pod, s *shape) attempt {
-	return attempt{workspace: &e.work, cluster: e.cluster, pod: pod, shape: s, program: s.currentProgram(e.cluster), tieSeed: e.options.TieSeed}
+	return attempt{
+		workspace: &e.work, cluster: e.cluster, shapes: e.shapes, tieSeed: e.options.TieSeed,
+		pod: pod, shape: s, program: s.currentProgram(e.cluster),
+	}
 }
 
 func (a *attempt) decide() Decision {
@@ -108,13 +112,33 @@ func (a *attempt) decide() Decision {
 
 // choose returns the best node, and how many fit.
 func (a *attempt) choose() (best cluster.NodeID, fitting int) {
-	if a.pod.Pin == "" {
-		return a.bestOf(a.currentRanking())
+	if a.pod.Pin != "" {
+		if n := a.cluster.NodeNamed(a.pod.Pin); n != nil && a.fits(n.ID) {
+			return n.ID, 1
+		}
+		return 0, 0
 	}
-	if n := a.cluster.NodeNamed(a.pod.Pin); n != nil && a.fits(n.ID) {
-		return n.ID, 1
+	if !a.inBurst() {
+		if best, fitting, ok := a.seek(); ok {
+			return best, fitting
+		}
 	}
-	return 0, 0
+	return a.consult()
+}
+
+// inBurst reports whether the shape's decisions follow so closely that a ranking pays.
+// Building one costs several searches, and catching up on a few nodes a small part of one.
+func (a *attempt) inBurst() bool {
+	const (
+		searchesPerRebuild = 6
+		nodesPerChange     = 64 // a search costs about as much as refiling one node in so many
+	)
+	s, now := a.shape, a.cluster.Touched.End()
+	if s.streak++; int(now-s.cursor) > 2+a.cluster.NodeCount()/nodesPerChange {
+		s.streak = 0
+	}
+	s.cursor = now
+	return s.streak >= searchesPerRebuild
 }
 
 // A subject is a pod that a caller asks about, made to look pending.

@@ -44,7 +44,7 @@ type Engine struct {
 
 	active queue
 	lot    lot
-	shapes shapeCache
+	shapes *shapeCache
 	work   workspace
 }
 
@@ -79,7 +79,8 @@ func New(options Options) *Engine {
 		cluster: c,
 		pods:    map[types.NamespacedName]*entry{},
 		lot:     lot{bays: map[bayKey]*bay{}},
-		shapes:  shapeCache{cluster: c, byKey: map[string]*shape{}, limit: cachedShapes},
+		shapes:  newShapeCache(c),
+		work:    workspace{search: search{ceilings: map[string]*cluster.Strata{}}},
 	}
 }
 

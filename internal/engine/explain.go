@@ -32,7 +32,8 @@ func (e *Engine) Explain(pod *v1.Pod) Explanation {
 	x.Nodes = make([]NodeVerdict, e.cluster.NodeCount())
 	var fitting []cluster.NodeID
 	var verdicts []*NodeVerdict
-	for i, n := range e.cluster.NodesByName() {
+	for i, id := range e.cluster.NodesByName() {
+		n := e.cluster.Node(id)
 		x.Nodes[i] = NodeVerdict{Name: n.Name, Reasons: a.reasonsWithNominees(n)}
 		if len(x.Nodes[i].Reasons) == 0 {
 			fitting, verdicts = append(fitting, n.ID), append(verdicts, &x.Nodes[i])

@@ -21,7 +21,7 @@ func (a *attempt) supposeNominees(id cluster.NodeID, sign int32) (found bool) {
 }
 
 func (a *attempt) hasNominees(id cluster.NodeID) bool {
-	return a.cluster.HasNominees() && len(a.cluster.Node(id).Nominees) > 0
+	return a.cluster.HasNominees() && a.cluster.NominatedNodes().Has(id)
 }
 
 // fits reports whether the pod passes every filter on a node, under whatever is supposed.

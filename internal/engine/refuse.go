@@ -14,18 +14,20 @@ import (
 
 // refuse decides for a pod that fits no node: it says why, and looks for a preemption.
 func (a *attempt) refuse() Decision {
+	if rejection := a.program.Rejection; rejection != "" {
+		// Upstream's device plugin then trips over state that it never wrote, before preemption has a turn.
+		return Decision{Message: a.noNodes(rejection) + " not found", Nominated: a.pod.NominatedName()}
+	}
 	a.nodes = a.candidates(a.nodes[:0])
-	unnamed := a.cluster.NodeCount() - len(a.nodes)
+	others := map[string]int{}
+	if unnamed := a.cluster.NodeCount() - len(a.nodes); unnamed > 0 {
+		others[a.unnamedMessage()] = unnamed
+	}
 	refusals := a.newDiagnosis()
 	a.diagnose(a.nodes, refusals)
-
-	d := Decision{blocked: a.blocked(refusals)}
-	if rejection := a.program.Rejection; rejection != "" {
-		return Decision{Message: a.noNodes(rejection) + " not found", Nominated: a.pod.NominatedName()}
-	} else {
-		d.Message = a.summary(refusals, map[string]int{a.unnamedMessage(): unnamed})
-	}
-	d.Message += " preemption: " + a.preempt(&d, refusals.curable)
+	d := Decision{Message: a.summary(refusals, others), blocked: a.blocked(refusals)}
+	outcome := a.preempt(&d, refusals.curable)
+	d.Message += " preemption: " + outcome
 	return d
 }
 
@@ -43,7 +45,6 @@ func (a *attempt) unnamedMessage() string {
 // candidates appends the nodes that kube-scheduler would run its filters on.
 func (a *attempt) candidates(nodes []cluster.NodeID) []cluster.NodeID {
 	switch {
-	case a.program.Rejection != "":
 	case a.pod.Pin != "":
 		if n := a.cluster.NodeNamed(a.pod.Pin); n != nil {
 			nodes = append(nodes, n.ID)

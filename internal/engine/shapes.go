@@ -8,22 +8,32 @@ import (
 	"github.com/berth-sched/berth/internal/rules"
 )
 
-// cachedShapes bounds the shapes that keep their caches. A ranking takes 24
-// bytes for each node, so that all of them take at most 12 KiB for each.
-const cachedShapes = 512
+const (
+	// keptShapes bounds the compiled shapes, besides those of parked pods. One takes a few bits for each node.
+	keptShapes = 4096
+	// keptTables bounds the shapes with tables. Those take up to 64 bytes for each node.
+	keptTables = 256
+)
 
 // A shape is a cluster.Shape with what the engine has worked out for it.
 type shape struct {
 	*cluster.Shape
 	key     string
 	program *rules.Program
-
-	ranking *ranking
-	survey  *survey
+	tables  *tables
 	refusal Decision // the last, good while the cluster has its version
 
-	recency *list.Element // nil once the shape has dropped out of the recent ones
-	bays    int           // that hold pods of this shape, and so keep it compiled
+	cursor cluster.Cursor // the end of the Touched journal at its last decision
+	streak int            // how many decisions in a row came soon after the one before
+
+	inRecent, inTabled *list.Element
+	bays               int // that hold pods of this shape, and so keep it compiled
+}
+
+// tables are the caches of a shape that have an entry for each node.
+type tables struct {
+	ranking ranking
+	survey  survey
 }
 
 // currentProgram returns the shape's program, compiled for this epoch.
@@ -37,11 +47,9 @@ func (s *shape) currentProgram(c *cluster.Cluster) *rules.Program {
 	if old == nil {
 		return s.program
 	}
-	if s.ranking != nil && !slices.EqualFunc(old.Traits, s.program.Traits, func(a, b rules.Trait) bool { return a.ID == b.ID }) {
-		s.ranking.current = false
-	}
-	if s.survey != nil && (old.HasSharedFilters() || s.program.HasSharedFilters()) {
-		s.survey.current = false
+	if t := s.tables; t != nil {
+		t.ranking.current = t.ranking.current && slices.EqualFunc(old.Traits, s.program.Traits, rules.Trait.Continues)
+		t.survey.current = t.survey.current && !s.program.HasSharedFilters()
 	}
 	old.Release()
 	return s.program
@@ -49,10 +57,19 @@ func (s *shape) currentProgram(c *cluster.Cluster) *rules.Program {
 
 // A shapeCache keeps the shapes that were used last, and those of parked pods.
 type shapeCache struct {
-	cluster *cluster.Cluster
-	byKey   map[string]*shape
-	recent  list.List // of *shape, the last used first
-	limit   int
+	cluster        *cluster.Cluster
+	byKey          map[string]*shape
+	recent, tabled recents
+	spare          tables
+}
+
+func newShapeCache(c *cluster.Cluster) *shapeCache {
+	return &shapeCache{
+		cluster: c,
+		byKey:   map[string]*shape{},
+		recent:  recents{limit: keptShapes},
+		tabled:  recents{limit: keptTables},
+	}
 }
 
 // of returns a pod's shape, which is good until the next call unless a bay holds it.
@@ -64,28 +81,39 @@ func (sc *shapeCache) of(pod *cluster.Pod) *shape {
 		s.Shape = sc.cluster.HoldShape(pod)
 		sc.byKey[s.key] = s
 	}
-	if s.recency != nil {
-		sc.recent.MoveToFront(s.recency)
-		return s
-	}
-	s.recency = sc.recent.PushFront(s)
-	if sc.recent.Len() > sc.limit {
-		oldest := sc.recent.Remove(sc.recent.Back()).(*shape)
-		// The newcomer will rebuild the ranking, in memory that is already there.
-		if s.ranking = oldest.ranking; s.ranking != nil {
-			s.ranking.current = false
-		}
-		oldest.recency, oldest.ranking, oldest.survey = nil, nil, nil
+	if oldest := sc.recent.use(s, &s.inRecent); oldest != nil {
+		sc.recent.drop(&oldest.inRecent)
 		sc.freeIfUnused(oldest)
 	}
 	return s
 }
 
+// tablesOf returns a shape's tables. A shape that only one pod has just borrows some.
+func (sc *shapeCache) tablesOf(s *shape) *tables {
+	if s.tables == nil && !s.Shared() {
+		return sc.spare.emptied()
+	}
+	if oldest := sc.tabled.use(s, &s.inTabled); oldest != nil {
+		sc.tabled.drop(&oldest.inTabled)
+		s.tables, oldest.tables = oldest.tables.emptied(), nil
+	}
+	if s.tables == nil {
+		s.tables = &tables{}
+	}
+	return s.tables
+}
+
+func (t *tables) emptied() *tables {
+	t.ranking.current, t.survey.current = false, false
+	return t
+}
+
 func (sc *shapeCache) freeIfUnused(s *shape) {
-	if s.recency != nil || s.bays > 0 {
+	if s.inRecent != nil || s.bays > 0 {
 		return
 	}
 	delete(sc.byKey, s.key)
+	sc.tabled.drop(&s.inTabled)
 	if s.program != nil {
 		s.program.Release()
 	}

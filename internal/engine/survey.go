@@ -120,14 +120,7 @@ func (a *attempt) exactCost(id cluster.NodeID) estimate {
 
 // currentSurvey returns the shape's survey, less the estimates that have lapsed.
 func (a *attempt) currentSurvey() *survey {
-	if a.shape.survey == nil && a.shape.Shared() {
-		a.shape.survey = &survey{}
-	}
-	s := a.shape.survey
-	if s == nil {
-		s = &a.spareSurvey
-		s.current = false
-	}
+	s := &a.shapes.tablesOf(a.shape).survey
 	budgetVersion, sharedChanges := a.cluster.BudgetVersion(), a.program.SharedChanges()
 	var known bool
 	if s.current && s.budgetVersion == budgetVersion && s.sharedChanges == sharedChanges && len(s.estimates) == a.cluster.IDLimit() {

@@ -8,22 +8,19 @@ import (
 
 // A workspace is memory that every attempt reuses, so that a warm decision allocates nothing.
 type workspace struct {
+	search
+
 	changed, nodes                []cluster.NodeID
 	refused, refusedNow, hopeless []bool
 	values, totals                []int64
-	classes, allClasses           []classID
-	members, allMembers           []member
+	classes                       []classID
+	members                       []member
 	sizes                         []int32
-
-	victims   []*cluster.Pod
-	protected []bool
+	victims                       []*cluster.Pod
+	protected                     []bool
 
 	single        [1]cluster.NodeID
 	singleRefused [1]bool
-
-	// The caches for shapes that only one pod has, and that are not worth keeping.
-	spareRanking ranking
-	spareSurvey  survey
 }
 
 // sized returns a buffer of length n with any content.

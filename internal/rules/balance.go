@@ -15,20 +15,30 @@ func balance(cc *compiler) {
 	}
 	cc.scorer(Scorer{Rule: NodeResourcesBalancedAllocation, Weight: 1, Scope: Local,
 		Score: func(nodes []cluster.NodeID, _ []int32, points []int64) bool {
-			scoreBalance(nodes, points, cpu.Ledger.Stocks, memory.Ledger.Stocks, cpu.Held, memory.Held)
+			cpus, memories := cpu.Ledger.Stocks, memory.Ledger.Stocks
+			for i, id := range nodes {
+				c, m := cpus.At(id), memories.At(id)
+				points[i] = balanceScore(evenness(c, m, 0, 0), evenness(c, m, cpu.Held, memory.Held))
+			}
 			return true
+		},
+		Ceiling: func(nodes []cluster.NodeID, points []int64) {
+			for i, id := range nodes {
+				points[i] = balanceScore(evenness(cpu.Ledger.Stocks.At(id), memory.Ledger.Stocks.At(id), 0, 0), maxScore)
+			}
 		}})
 }
 
-func scoreBalance(nodes []cluster.NodeID, points []int64, cpus, memories cluster.Stocks, addedCPU, addedMemory int64) {
-	for i, id := range nodes {
-		var gain int64
-		if cpu, memory := cpus.At(id), memories.At(id); cpu.Allocatable > 0 && memory.Allocatable > 0 {
-			gain = evenness(cpu.ShareWith(addedCPU), memory.ShareWith(addedMemory)) - evenness(cpu.Share, memory.Share)
-		}
-		points[i] = maxScore/2 + (maxScore/2+gain)/2
-	}
-}
+func balanceScore(before, after int64) int64 { return maxScore/2 + (maxScore/2+after-before)/2 }
 
 // evenness runs from 50 to 100. It is in floating point because upstream's rounding is.
-func evenness(a, b float64) int64 { return int64((1 - math.Abs(a-b)/2) * maxScore) }
+func evenness(cpu, memory cluster.Stock, addedCPU, addedMemory int64) int64 {
+	if cpu.Allocatable == 0 || memory.Allocatable == 0 {
+		return maxScore
+	}
+	return int64((1 - math.Abs(usedShare(cpu, addedCPU)-usedShare(memory, addedMemory))/2) * maxScore)
+}
+
+func usedShare(s cluster.Stock, added int64) float64 {
+	return float64(min(s.Requested, s.Allocatable-added)+added) / float64(s.Allocatable)
+}

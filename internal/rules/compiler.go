@@ -47,7 +47,12 @@ func (m *membership) Explain(id cluster.NodeID, reason *Reason) {
 	reason.Detail = m.detail(m.cluster.Node(id))
 }
 
-func (cc *compiler) scorer(s Scorer) { cc.Scorers = append(cc.Scorers, s) }
+func (cc *compiler) scorer(s Scorer) {
+	cc.Scorers = append(cc.Scorers, s)
+	if s.Scope == Local {
+		cc.LocalRules += s.Rule
+	}
+}
 
 // counter returns the counter for a query, held for as long as the program.
 func (cc *compiler) counter(q cluster.Query) *cluster.Counter {
@@ -60,7 +65,7 @@ func (cc *compiler) counter(q cluster.Query) *cluster.Counter {
 func (cc *compiler) tally(k *cluster.Counter, key cluster.TopologyKey, eligible *cluster.NodeSet) *cluster.Tally {
 	t := cc.cluster.HoldTally(k, key, eligible)
 	cc.tallies = append(cc.tallies, t)
-	cc.Traits = append(cc.Traits, Trait{TraitID{counter: k, topology: t.Topology}, t.Classify})
+	cc.Traits = append(cc.Traits, Trait{Tally: t})
 	return t
 }
 
@@ -76,7 +81,7 @@ func (cc *compiler) setTrait(rule string, index int, set cluster.NodeSet) {
 	if size := set.Len(); size == 0 || size == cc.cluster.NodeCount() {
 		return
 	}
-	cc.Traits = append(cc.Traits, Trait{TraitID{rule: rule, index: index}, weightedSets{{set, 1}}.sum})
+	cc.Traits = append(cc.Traits, Trait{Set: set, rule: rule, index: index})
 }
 
 // setOf returns a new set of the given nodes.

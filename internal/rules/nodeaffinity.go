@@ -96,9 +96,10 @@ func preferNodes(cc *compiler) {
 	var terms weightedSets
 	for i := range preferred {
 		weight := max(int64(preferred[i].Weight), 0) // the API allows 1 to 100
-		terms = append(terms, weightedSet{compileNodeTerm(cc, &preferred[i].Preference).nodes, weight})
+		nodes := compileNodeTerm(cc, &preferred[i].Preference).nodes
+		terms = append(terms, weightedSet{nodes, weight})
+		cc.setTrait(NodeAffinity, i, nodes)
 	}
-	cc.Traits = append(cc.Traits, Trait{TraitID{rule: NodeAffinity}, terms.sum})
 	cc.scorer(Scorer{Rule: NodeAffinity, Weight: 2, Scope: Shared,
 		Score: func(nodes []cluster.NodeID, _ []int32, points []int64) bool {
 			terms.sum(nodes, points)

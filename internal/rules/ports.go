@@ -14,6 +14,7 @@ func hostPorts(cc *compiler) {
 	}
 	cc.filter(Filter{
 		Rule: NodePorts, Message: "node(s) didn't have free ports for the requested pod ports", Scope: Local, Curable: true,
+		Suspects:  func(set cluster.NodeSet) { set.Union(cc.Open) },
 		Condition: &portsFree{cluster: cc.cluster, wanted: cc.shape.Ports},
 	})
 }

@@ -8,6 +8,8 @@ type Program struct {
 	Filters []Filter // in kube-scheduler's order
 	Scorers []Scorer
 	Traits  []Trait
+	// LocalRules is the same for programs whose Local scorers have the same ceilings.
+	LocalRules string
 
 	// Open holds the nodes that pass every Fixed filter.
 	Open cluster.NodeSet

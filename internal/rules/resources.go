@@ -20,6 +20,7 @@ func resources(cc *compiler) {
 		ledger := request.Ledger
 		fit := &roomFor{ledger: ledger, needed: request.Needed, onlyIfListed: cc.cluster.BackedByDevices(ledger.Name)}
 		filter := Filter{Rule: NodeResourcesFit, Message: "Too many pods", Scope: Local, Curable: true, Joined: i > 0, Condition: fit}
+		filter.Suspects = func(set cluster.NodeSet) { cc.cluster.AddTight(set, ledger, fit.needed) }
 		if ledger.Name != v1.ResourcePods {
 			filter.Message, filter.Beyond = "Insufficient "+string(ledger.Name), fit.beyond
 		}
@@ -30,6 +31,9 @@ func resources(cc *compiler) {
 		Score: func(nodes []cluster.NodeID, _ []int32, points []int64) bool {
 			scoreLeastAllocated(nodes, points, cpu.Ledger.Stocks, memory.Ledger.Stocks, cpu.Nominal, memory.Nominal)
 			return true
+		},
+		Ceiling: func(nodes []cluster.NodeID, points []int64) {
+			scoreLeastAllocated(nodes, points, cpu.Ledger.Stocks, memory.Ledger.Stocks, 0, 0)
 		}})
 }
 

@@ -86,6 +86,8 @@ type Filter struct {
 	// Curable says that evicting pods from the node may help, unless Beyond refuses it too.
 	Curable bool
 	Beyond  func(cluster.NodeID) bool
+	// Suspects, which a Local filter must have, adds to a set at least the nodes that it refuses.
+	Suspects func(cluster.NodeSet)
 	// Joined says that the filter is reported even if the one before it has refused the node.
 	Joined bool
 }
@@ -115,21 +117,33 @@ type Scorer struct {
 	// given all nodes that fit, since it compares them; there nodes[i] stands for
 	// sizes[i] nodes with the same traits. It reports false if it has no opinion.
 	Score func(nodes []cluster.NodeID, sizes []int32, points []int64) bool
+	// Ceiling, which a Local scorer must have, sets points[i] to the most that it can give nodes[i] for any pod.
+	Ceiling func(nodes []cluster.NodeID, points []int64)
 }
 
-// A Trait is something about a node that a Shared part reads.
+// A Trait is something about a node that a Shared part reads: what a tally says of it, or else whether it is in a set.
 type Trait struct {
-	// ID tells whether a trait of a recompiled program is still the same: if so,
-	// it has the same value on every node that was not touched in between.
-	ID TraitID
-	// Read sets values[i], which is never negative, for nodes[i].
-	Read func(nodes []cluster.NodeID, values []int64)
+	Tally *cluster.Tally
+	Set   cluster.NodeSet
+
+	rule  string // with index, names the set
+	index int
 }
 
-// A TraitID identifies a trait among those of one shape.
-type TraitID struct {
-	rule     string
-	index    int
-	counter  *cluster.Counter
-	topology *cluster.Topology
+// Read sets values[i], which is never negative, for nodes[i].
+func (t *Trait) Read(nodes []cluster.NodeID, values []int64) {
+	if t.Tally != nil {
+		t.Tally.Classify(nodes, values)
+	} else {
+		weightedSets{{t.Set, 1}}.sum(nodes, values)
+	}
+}
+
+// Continues reports whether a trait of a recompiled program is still the same.
+// If so, it has the same value on every node that was not touched in between.
+func (t Trait) Continues(other Trait) bool {
+	if t.Tally == nil || other.Tally == nil {
+		return t.rule == other.rule && t.index == other.index
+	}
+	return t.Tally.Counter == other.Tally.Counter && t.Tally.Topology == other.Tally.Topology
 }

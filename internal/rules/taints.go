@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"sort"
 	"strings"
 
 	"github.com/go-logr/logr"
@@ -15,17 +16,18 @@ import (
 func taints(cc *compiler) {
 	tolerations := cc.shape.Tolerations
 	var barred []cluster.NodeID
-	var dislikes []int32 // by node; nil if there are none
+	var dislikes weightedSets // set i holds the nodes with more than i such taints
 	for taint, nodes := range cc.cluster.NodesByTaint() {
 		switch {
 		case bars(taint, tolerations):
 			barred = append(barred, nodes...)
 		case taint.Effect == v1.TaintEffectPreferNoSchedule && !tolerates(tolerations, taint):
-			if dislikes == nil {
-				dislikes = make([]int32, cc.cluster.IDLimit())
-			}
 			for _, id := range nodes {
-				dislikes[id]++
+				i := sort.Search(len(dislikes), func(i int) bool { return !dislikes[i].nodes.Has(id) })
+				if i == len(dislikes) {
+					dislikes = append(dislikes, weightedSet{cc.cluster.NoNodes(), 1})
+				}
+				dislikes[i].nodes.Add(id)
 			}
 		}
 	}
@@ -38,19 +40,13 @@ func taints(cc *compiler) {
 	scoreTaints(cc, dislikes)
 }
 
-func scoreTaints(cc *compiler, dislikes []int32) {
-	count := func(_ []cluster.NodeID, counts []int64) { clear(counts) }
-	if dislikes != nil {
-		count = func(nodes []cluster.NodeID, counts []int64) {
-			for i, id := range nodes {
-				counts[i] = int64(dislikes[id])
-			}
-		}
-		cc.Traits = append(cc.Traits, Trait{TraitID{rule: TaintToleration}, count})
+func scoreTaints(cc *compiler, dislikes weightedSets) {
+	for i, set := range dislikes {
+		cc.setTrait(TaintToleration, i, set.nodes)
 	}
 	cc.scorer(Scorer{Rule: TaintToleration, Weight: 3, Scope: Shared,
 		Score: func(nodes []cluster.NodeID, _ []int32, points []int64) bool {
-			count(nodes, points)
+			dislikes.sum(nodes, points)
 			scaleToMax(points)
 			for i := range points {
 				points[i] = maxScore - points[i]
