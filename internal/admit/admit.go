@@ -125,6 +125,7 @@ func (a *Admitter) Create(obj runtime.Object, now time.Time) error {
 	if err := a.permit(object, now); err != nil {
 		return forbidden(object, err)
 	}
+	Default(obj) // as on reading it back: what admission added may need rounding
 	return nil
 }
 
@@ -156,7 +157,7 @@ func (a *Admitter) permit(obj metav1.Object, now time.Time) error {
 		}
 	}
 	if kindOf(obj).counted {
-		return a.namespace(obj.GetNamespace()).afford(obj, now)
+		return a.namespace(obj.GetNamespace()).afford(obj, nil, now)
 	}
 	return nil
 }

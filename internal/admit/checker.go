@@ -81,18 +81,18 @@ func optionalOneOf[T ~string](c *checker, path *field.Path, word *T, valid ...T)
 	}
 }
 
-// didYouMean looks first among the words that share the word's sense: by
-// spelling alone, the nearest to NotExists is its opposite, Exists.
+// didYouMean looks first among the valid words that hold the word, give or take
+// a final s: by edits alone, the nearest to NotExists is its opposite, Exists.
 func didYouMean[T ~string](word T, valid []T) string {
-	negates := func(word T) bool { return strings.Contains(strings.ToLower(string(word)), "not") }
-	var all, sameSense []string
+	stem := strings.TrimSuffix(strings.ToLower(string(word)), "s")
+	var all, holding []string
 	for _, candidate := range valid {
 		all = append(all, string(candidate))
-		if negates(candidate) == negates(word) {
-			sameSense = append(sameSense, string(candidate))
+		if strings.Contains(strings.ToLower(string(candidate)), stem) {
+			holding = append(holding, string(candidate))
 		}
 	}
-	return cmp.Or(suggest.Hint(string(word), sameSense), suggest.Hint(string(word), all))
+	return cmp.Or(suggest.Hint(string(word), holding), suggest.Hint(string(word), all))
 }
 
 // unique reports a value that has been seen before.

@@ -156,8 +156,12 @@ func defaultDaemonSet(spec *appsv1.DaemonSetSpec) {
 	fill(&strategy.Type, appsv1.RollingUpdateDaemonSetStrategyType)
 	if strategy.Type == appsv1.RollingUpdateDaemonSetStrategyType {
 		fillPointer(&strategy.RollingUpdate, appsv1.RollingUpdateDaemonSet{})
-		fillPointer(&strategy.RollingUpdate.MaxSurge, intstr.FromInt32(0))
 		fillPointer(&strategy.RollingUpdate.MaxUnavailable, intstr.FromInt32(1))
+	}
+	// Parameters left beside OnDelete are stored with zeros for those that are missing.
+	if strategy.RollingUpdate != nil {
+		fillPointer(&strategy.RollingUpdate.MaxSurge, intstr.FromInt32(0))
+		fillPointer(&strategy.RollingUpdate.MaxUnavailable, intstr.FromInt32(0))
 	}
 }
 

@@ -24,8 +24,6 @@ type kind struct {
 	clusterWide bool
 	// counted kinds are charged to ResourceQuotas.
 	counted bool
-	// labelName kinds have names without dots, of at most 63 characters.
-	labelName bool
 }
 
 // kindOf goes by the Go type, since decoded objects need not carry their kind.
@@ -37,9 +35,9 @@ func kindOf(obj metav1.Object) kind {
 	case *v1.Node:
 		return kind{GroupKind: in("", "Node"), resource: "nodes", clusterWide: true}
 	case *v1.Namespace:
-		return kind{GroupKind: in("", "Namespace"), resource: "namespaces", clusterWide: true, labelName: true}
+		return kind{GroupKind: in("", "Namespace"), resource: "namespaces", clusterWide: true}
 	case *v1.Service:
-		return kind{GroupKind: in("", "Service"), resource: "services", labelName: true}
+		return kind{GroupKind: in("", "Service"), resource: "services"}
 	case *v1.LimitRange:
 		return kind{GroupKind: in("", "LimitRange"), resource: "limitranges"}
 	case *v1.ResourceQuota:
@@ -51,7 +49,7 @@ func kindOf(obj metav1.Object) kind {
 	case *appsv1.ReplicaSet:
 		return kind{GroupKind: in(appsv1.GroupName, "ReplicaSet"), resource: "replicasets", counted: true}
 	case *appsv1.StatefulSet:
-		return kind{GroupKind: in(appsv1.GroupName, "StatefulSet"), resource: "statefulsets", counted: true, labelName: true}
+		return kind{GroupKind: in(appsv1.GroupName, "StatefulSet"), resource: "statefulsets", counted: true}
 	case *appsv1.DaemonSet:
 		return kind{GroupKind: in(appsv1.GroupName, "DaemonSet"), resource: "daemonsets", counted: true}
 	case *batchv1.Job:

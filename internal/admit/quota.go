@@ -126,8 +126,9 @@ func (a *account) book(totals, amounts v1.ResourceList, direction entry) {
 	}
 }
 
-// afford refuses a new object that leaves out what a quota needs to know, or that would exceed one.
-func (l *ledger) afford(obj metav1.Object, now time.Time) error {
+// afford refuses an object that leaves out what a quota needs to know, or that
+// would exceed one which its old self, if it has one, is not charged to.
+func (l *ledger) afford(obj, old metav1.Object, now time.Time) error {
 	var accounts []*account
 	for _, a := range byName(l.quotas) {
 		if !inScope(a.ResourceQuota, obj) {
@@ -136,7 +137,9 @@ func (l *ledger) afford(obj metav1.Object, now time.Time) error {
 		if unstated := a.unstated(obj); unstated != "" {
 			return fmt.Errorf("failed quota: %s: must specify %s", a.Name, unstated)
 		}
-		accounts = append(accounts, a)
+		if old == nil || !inScope(a.ResourceQuota, old) {
+			accounts = append(accounts, a)
+		}
 	}
 	if len(accounts) == 0 {
 		return nil

@@ -3,6 +3,7 @@ package admit
 import (
 	"reflect"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -22,7 +23,7 @@ import (
 // old, and shares them with it; only a Node keeps a status that it has. Faults
 // that old has too are let pass, since it may come from another version of
 // Kubernetes or have been stripped.
-func (a *Admitter) Update(obj, old runtime.Object) error {
+func (a *Admitter) Update(obj, old runtime.Object, now time.Time) error {
 	object, ok := obj.(metav1.Object)
 	if !ok || reflect.TypeOf(obj) != reflect.TypeOf(old) || kindOf(object).Empty() {
 		return nil
@@ -32,9 +33,21 @@ func (a *Admitter) Update(obj, old runtime.Object) error {
 	if errs := append(newFaults(object, old.(metav1.Object)), ValidateUpdate(obj, old)...); len(errs) > 0 {
 		return invalid(object, errs)
 	}
-	if class, ok := obj.(*schedulingv1.PriorityClass); ok {
-		if err := a.priorities.permit(class); err != nil {
-			return forbidden(class, err)
+	if err := a.permitUpdate(object, old, now); err != nil {
+		return forbidden(object, err)
+	}
+	return nil
+}
+
+// permitUpdate runs the admission plugins that judge updates.
+func (a *Admitter) permitUpdate(obj metav1.Object, old runtime.Object, now time.Time) error {
+	switch obj := obj.(type) {
+	case *schedulingv1.PriorityClass:
+		return a.priorities.permit(obj)
+	case *v1.Pod:
+		// Gaining a deadline is the one update that the server charges to quotas, as it changes the pod's scope.
+		if old := old.(*v1.Pod); old.Spec.ActiveDeadlineSeconds == nil && obj.Spec.ActiveDeadlineSeconds != nil {
+			return a.namespace(obj.Namespace).afford(obj, old, now)
 		}
 	}
 	return nil
@@ -179,8 +192,8 @@ func isAtRest(job *batchv1.Job) bool {
 // fixedAtRest returns the spec without what may change while its Job is at rest: where pods go, and their size.
 func fixedAtRest(spec *v1.PodSpec) *v1.PodSpec {
 	fixed := spec.DeepCopy()
-	fixed.Tolerations, fixed.SchedulingGates = nil, nil
-	clearNodeChoice(fixed)
+	fixed.NodeSelector, fixed.Tolerations, fixed.SchedulingGates = nil, nil, nil
+	clearNodeAffinity(fixed)
 	for c := range containers(fixed) {
 		c.Resources = v1.ResourceRequirements{}
 	}

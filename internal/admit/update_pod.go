@@ -53,11 +53,16 @@ func (c *checker) podSpecUpdate(spec, old *v1.PodSpec) {
 			c.add(field.Forbidden(specPath.Child("schedulingGates").Index(i).Child("name"), "gates may be removed, but not added"))
 		}
 	}
-	gated := len(old.SchedulingGates) > 0
-	if gated {
+	fixed, wasFixed := fixedInPod(spec), fixedInPod(old)
+	if len(old.SchedulingGates) > 0 {
 		c.onlyNarrows(spec, old)
+		fixed.NodeSelector, wasFixed.NodeSelector = nil, nil
+		if !same(nodeAffinityOf(spec), nodeAffinityOf(old)) {
+			clearNodeAffinity(fixed)
+			clearNodeAffinity(wasFixed)
+		}
 	}
-	if changed := changedFields(fixedInPod(spec, gated), fixedInPod(old, gated)); len(changed) > 0 {
+	if changed := changedFields(fixed, wasFixed); len(changed) > 0 {
 		c.add(field.Forbidden(specPath, "pod updates may not change fields other than images, activeDeadlineSeconds, "+
 			"tolerations and schedulingGates, and this one changes "+strings.Join(changed, ", ")))
 	}
@@ -73,22 +78,25 @@ func toleratedTaints(spec *v1.PodSpec) sets.Set[v1.Toleration] {
 	return set
 }
 
-// fixedInPod returns the spec without the fields that an update may change in some way.
-func fixedInPod(spec *v1.PodSpec, gated bool) *v1.PodSpec {
+// fixedInPod returns the spec without the fields that any update may change in some way.
+func fixedInPod(spec *v1.PodSpec) *v1.PodSpec {
 	fixed := spec.DeepCopy()
 	fixed.ActiveDeadlineSeconds, fixed.Tolerations, fixed.SchedulingGates = nil, nil, nil
 	for c := range containers(fixed) {
 		c.Image = ""
 	}
-	if gated {
-		clearNodeChoice(fixed)
-	}
 	return fixed
 }
 
-// clearNodeChoice removes the node selector and node affinity.
-func clearNodeChoice(spec *v1.PodSpec) {
-	spec.NodeSelector = nil
+func nodeAffinityOf(spec *v1.PodSpec) *v1.NodeAffinity {
+	if spec.Affinity == nil {
+		return nil
+	}
+	return spec.Affinity.NodeAffinity
+}
+
+// clearNodeAffinity leaves the same behind whether or not there was any.
+func clearNodeAffinity(spec *v1.PodSpec) {
 	fillPointer(&spec.Affinity, v1.Affinity{})
 	spec.Affinity.NodeAffinity = nil
 }
@@ -129,8 +137,8 @@ func (c *checker) onlyNarrows(spec, old *v1.PodSpec) {
 }
 
 func requiredNodeTerms(spec *v1.PodSpec) []v1.NodeSelectorTerm {
-	if a := spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		return a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+	if a := nodeAffinityOf(spec); a != nil && a.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+		return a.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -97,8 +98,11 @@ func (c *checker) object(obj metav1.Object) {
 func (c *checker) metadata(obj metav1.Object) {
 	kind := kindOf(obj)
 	validName := validation.NameIsDNSSubdomain
-	if kind.labelName {
+	switch obj.(type) {
+	case *v1.Namespace, *v1.Service, *appsv1.StatefulSet:
 		validName = validation.NameIsDNSLabel
+	case *policyv1.PodDisruptionBudget:
+		validName = func(name string, _ bool) []string { return content.IsPathSegmentName(name) }
 	}
 	meta := metav1.ObjectMeta{
 		Name:            obj.GetName(),

@@ -21,9 +21,7 @@ func (c *checker) limitRange(limits *v1.LimitRange) {
 			oneOf(c, path.Child("type"), item.Type, v1.LimitTypeContainer, v1.LimitTypePod, v1.LimitTypePersistentVolumeClaim)
 		}
 		unique(c, path.Child("type"), seen, item.Type)
-		if item.Type == v1.LimitTypeContainer || item.Type == v1.LimitTypePod {
-			c.limitRangeItem(path, item)
-		}
+		c.limitRangeItem(path, item)
 	}
 }
 
@@ -46,7 +44,11 @@ func (c *checker) limitRangeItem(path *field.Path, item v1.LimitRangeItem) {
 	}
 	for _, b := range []bound{least, request, limit, most, {"maxLimitRequestRatio", item.MaxLimitRequestRatio}} {
 		for _, name := range sortedKeys(b.list) {
-			c.containerResourceName(path.Child(b.field).Key(string(name)), name)
+			if path := path.Child(b.field).Key(string(name)); item.Type == v1.LimitTypeContainer || item.Type == v1.LimitTypePod {
+				c.containerResourceName(path, name)
+			} else {
+				c.resourceName(path, name, append([]v1.ResourceName{v1.ResourceStorage}, quotaResources...))
+			}
 		}
 	}
 

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/component-helpers/storage/ephemeral"
 
 	"github.com/berth-sched/berth/internal/eviction"
 )
@@ -25,6 +26,11 @@ func (c *checker) pod(pod *v1.Pod) {
 			c.add(field.Invalid(path.Child("image"), image, "must not have leading or trailing whitespace"))
 		}
 	})
+	for i := range pod.Spec.Volumes {
+		if volume := &pod.Spec.Volumes[i]; volume.Ephemeral != nil {
+			c.format(specPath.Child("volumes").Index(i).Child("name"), ephemeral.VolumeClaimName(pod, volume), content.IsDNS1123Subdomain)
+		}
+	}
 }
 
 func (c *checker) newPod(spec *v1.PodSpec) {

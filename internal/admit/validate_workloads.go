@@ -46,12 +46,12 @@ func (c *checker) keptRunning(selector *metav1.LabelSelector, template *v1.PodTe
 	if selector != nil && len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
 		c.add(field.Required(selectorPath, "an empty selector would select every pod"))
 	}
-	c.endlessTemplate(template, minReadySeconds)
+	atLeast(c, specPath.Child("minReadySeconds"), &minReadySeconds, 0)
+	c.endlessTemplate(template)
 }
 
 // endlessTemplate checks the template of pods that are meant never to finish.
-func (c *checker) endlessTemplate(template *v1.PodTemplateSpec, minReadySeconds int32) {
-	atLeast(c, specPath.Child("minReadySeconds"), &minReadySeconds, 0)
+func (c *checker) endlessTemplate(template *v1.PodTemplateSpec) {
 	c.template(template)
 	if policy := template.Spec.RestartPolicy; policy == v1.RestartPolicyNever || policy == v1.RestartPolicyOnFailure {
 		oneOf(c, restartPolicyPath, policy, v1.RestartPolicyAlways)
@@ -63,6 +63,7 @@ func (c *checker) endlessTemplate(template *v1.PodTemplateSpec, minReadySeconds 
 
 func (c *checker) replicationController(spec *v1.ReplicationControllerSpec) {
 	atLeast(c, specPath.Child("replicas"), spec.Replicas, 0)
+	atLeast(c, specPath.Child("minReadySeconds"), &spec.MinReadySeconds, 0)
 	if len(spec.Selector) == 0 {
 		c.add(field.Required(selectorPath, ""))
 	}
@@ -71,7 +72,7 @@ func (c *checker) replicationController(spec *v1.ReplicationControllerSpec) {
 		return
 	}
 	c.matchesTemplate(labels.SelectorFromValidatedSet(spec.Selector), spec.Template)
-	c.endlessTemplate(spec.Template, spec.MinReadySeconds)
+	c.endlessTemplate(spec.Template)
 }
 
 func (c *checker) replicaSet(spec *appsv1.ReplicaSetSpec) {

@@ -80,6 +80,7 @@ type parser struct {
 	*pflag.FlagSet
 	words     []string
 	namespace string
+	wait      bool
 }
 
 // parse takes the next word that is no flag as a verb, and lets it read the rest.
@@ -150,7 +151,7 @@ func (p *parser) ignoreCosmetic() {
 	p.StringP("output", "o", "", "")
 	p.String("field-manager", "", "")
 	p.Bool("record", false, "")
-	p.Bool("wait", false, "")
+	p.BoolVar(&p.wait, "wait", true, "")
 	p.Duration("timeout", 0, "")
 	p.String("validate", "", "")
 	p.Lookup("validate").NoOptDefVal = "strict"

@@ -61,6 +61,7 @@ func parseDelete(p *parser) (Action, error) {
 	if d.Target, err = s.onlyTarget(); err != nil {
 		return nil, err
 	}
+	d.NoWait = !p.wait
 	if d.GracePeriod, err = deletionGrace(*seconds, *now, *force); err != nil {
 		return nil, err
 	}

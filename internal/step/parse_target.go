@@ -183,6 +183,9 @@ func parseLabelSelector(text string) (selector labels.Selector, err error) {
 	if selector, err = labels.Parse(text); err != nil {
 		return nil, fmt.Errorf("label selector %q: %w", text, err)
 	}
+	if selector.Empty() {
+		return nil, fmt.Errorf("label selector %q: it is blank; for every object, use --all", text)
+	}
 	return selector, nil
 }
 

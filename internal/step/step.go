@@ -74,6 +74,8 @@ type Delete struct {
 	Orphan bool
 	// IgnoreNotFound makes it no error to name nothing.
 	IgnoreNotFound bool
+	// NoWait is set if kubectl would return without waiting for the objects to be gone.
+	NoWait bool
 }
 
 // Edit changes each object of the target in the same way. It stands for scale,
