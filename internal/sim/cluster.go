@@ -47,6 +47,8 @@ type Cluster struct {
 	holds undo.Map[holdKey, hold]
 	// spared are the pods at which an eviction loop was cut short.
 	spared undo.Map[Ref, struct{}]
+	// places numbers pending pods, by serial, in the order in which the engine was first told of them.
+	places undo.Map[int, int]
 	// staleBudgets are those whose status lags behind their pods. There are none at rest.
 	staleBudgets undo.Map[Ref, struct{}]
 	// warned holds the code and object of each warning given.
@@ -130,6 +132,7 @@ func New(objects []runtime.Object, options Options) (*Cluster, error) {
 	c.random.Seed(options.Seed, 0)
 	c.holds = undo.NewMap[holdKey, hold](&c.log)
 	c.spared = undo.NewMap[Ref, struct{}](&c.log)
+	c.places = undo.NewMap[int, int](&c.log)
 	c.staleBudgets = undo.NewMap[Ref, struct{}](&c.log)
 	c.warned = undo.NewMap[warningKey, struct{}](&c.log)
 	c.skipped = undo.NewMap[string, int](&c.log)

@@ -27,7 +27,8 @@ type drain struct {
 
 // nodeDrain is the work on one node.
 type nodeDrain struct {
-	node string
+	node  string
+	began time.Time
 	// refused are the pods to ask for again, and objections the last answer for each, by serial.
 	refused    []*pod
 	objections map[int]string
@@ -64,7 +65,7 @@ func (c *Cluster) advanceDrains() bool {
 		case len(job.refused) > 0 && !job.retrying && job.askedAt != c.podChanges:
 			// kubectl asks for ever. The answer can only change after a pod has, so only then is a timer set.
 			job.retrying = true
-			c.clock.After(drainRetry, func() {
+			c.clock.After(drainRetry-c.clock.Now().Sub(job.began)%drainRetry, func() {
 				if job.retrying = false; d.job == job {
 					c.askToEvict(d)
 				}
@@ -76,7 +77,7 @@ func (c *Cluster) advanceDrains() bool {
 
 // beginNode evicts what it may of the next node's pods, or none if kubectl objects to one.
 func (c *Cluster) beginNode(d *drain) {
-	job := &nodeDrain{node: d.nodes[0], objections: map[int]string{}}
+	job := &nodeDrain{node: d.nodes[0], began: c.clock.Now(), objections: map[int]string{}}
 	d.job = job
 	var refusals []string
 	refusedPods := map[string][]string{}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -46,6 +47,11 @@ func (c *Cluster) admitArrivals() {
 		return
 	}
 	shuffle(c, pods)
+	for _, p := range pods {
+		if !c.places.Has(p.serial) {
+			c.places.Set(p.serial, c.places.Len())
+		}
+	}
 	notChecked := make([][]string, len(pods))
 	c.timed(func() {
 		for i, p := range pods {
@@ -69,7 +75,11 @@ func (c *Cluster) restoreQueue() {
 	if !restored {
 		return
 	}
-	for _, p := range c.waiting.sorted() {
+	place := func(p *pod) int {
+		n, _ := c.places.Get(p.serial)
+		return n
+	}
+	for _, p := range slices.SortedFunc(maps.Values(c.waiting), func(a, b *pod) int { return place(a) - place(b) }) {
 		if !p.bound() {
 			c.engine.Remove(p.Pod)
 			c.engine.Set(p.Pod)
