@@ -1,7 +1,9 @@
 package gen
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -60,6 +62,8 @@ var changeKinds = []struct {
 	{"lift gates", 1, editPod(gated, func(_ *Cluster, p *v1.Pod) { p.Spec.SchedulingGates = nil })},
 	{"add or replace node", 3, func(c *Cluster) Change { return set(c.node(c.anyNodeName())) }},
 	{"remove node", 1, (*Cluster).removeNode},
+	{"add node pool", 1, (*Cluster).addPool},
+	{"remove node pool", 3, func(c *Cluster) Change { return Change{Remove: c.pool().objects()} }},
 	{"relabel node", 4, editNode(func(c *Cluster, n *v1.Node) { c.labelNode(n, pick(c, nodeLabelKeys...)) })},
 	{"taint node", 2, editNode(func(c *Cluster, n *v1.Node) { n.Spec.Taints = c.taints() })},
 	{"cordon node", 1, editNode(func(c *Cluster, n *v1.Node) { n.Spec.Unschedulable = !n.Spec.Unschedulable && c.chance(0.25) })},
@@ -207,6 +211,24 @@ func (c *Cluster) bindPod() Change {
 		return Change{}
 	}
 	return set(Bound(pod, node))
+}
+
+const poolPrefix = "pool-"
+
+// addPool is an autoscaler's doing: many nodes at once, each named to sort after the last.
+func (c *Cluster) addPool() Change {
+	if len(c.pool()) > 0 || c.chance(0.7) {
+		return Change{}
+	}
+	var ch Change
+	for i := range 36 {
+		ch.Set = append(ch.Set, c.node(fmt.Sprintf("%s%02d", poolPrefix, i)))
+	}
+	return ch
+}
+
+func (c *Cluster) pool() list[*v1.Node] {
+	return slices.DeleteFunc(c.Nodes(), func(n *v1.Node) bool { return !strings.HasPrefix(n.Name, poolPrefix) })
 }
 
 // removeNode may leave the node's pods behind, for a node of that name to find.

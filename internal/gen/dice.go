@@ -8,6 +8,7 @@ type trait int
 const (
 	oddLabels trait = iota // missing, empty and shared topology labels
 	oddSizes
+	smallNodes // full after a pod or two, so that pods preempt
 	taints
 	softTaints
 	cordons
@@ -58,7 +59,8 @@ func newDice(seed uint64) dice {
 	for _, t := range []trait{hardSpread, softSpread, preferredNodeAffinity} {
 		d.odds[t] *= 1.5
 	}
-	d.odds[priorities] = pick(d, 0, 0.5, 0.9)
+	d.odds[priorities] = pick(d, 0, 0.5, 0.9, 0.9)
+	d.odds[smallNodes] = pick(d, 0, 0, 0, 1.0)
 	d.odds[freshPods] = pick(d, 0.05, 0.3, 0.9)
 	return d
 }

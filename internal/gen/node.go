@@ -100,6 +100,10 @@ func (c *Cluster) allocatable() v1.ResourceList {
 		room[gpu] = c.quantity("0", "1", "2", "4")
 		room[hugePages] = c.quantity("0", "64Mi", "256Mi")
 	}
+	if c.has(smallNodes) {
+		room[v1.ResourcePods] = c.quantity("1", "2", "3")
+		return room
+	}
 	if !c.has(oddSizes) {
 		return room
 	}
