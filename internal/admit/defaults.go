@@ -1,7 +1,6 @@
 package admit
 
 import (
-	"maps"
 	"math"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -124,10 +123,11 @@ func defaultLimitRange(limits *v1.LimitRange) {
 	}
 }
 
-// inherit gives empty labels, or an empty selector, those of the template.
+// inherit gives empty labels, or an empty selector, those of the template. The
+// map is shared, as on the server, where a Job thus gets its generated labels too.
 func inherit(labels *map[string]string, template *v1.PodTemplateSpec) {
 	if len(*labels) == 0 && template != nil && len(template.Labels) > 0 {
-		*labels = maps.Clone(template.Labels)
+		*labels = template.Labels
 	}
 }
 

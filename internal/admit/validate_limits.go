@@ -98,7 +98,8 @@ func (c *checker) resourceQuota(spec *v1.ResourceQuotaSpec) {
 	for i, r := range spec.ScopeSelector.MatchExpressions {
 		scopes = append(scopes, r.ScopeName)
 		c.setOperator(path.Index(i), string(r.Operator), r.Values)
-		if r.ScopeName != v1.ResourceQuotaScopePriorityClass && r.ScopeName != v1.ResourceQuotaScopeVolumeAttributesClass && r.Operator != v1.ScopeSelectorOpExists {
+		hasValues := r.ScopeName == v1.ResourceQuotaScopePriorityClass || r.ScopeName == v1.ResourceQuotaScopeVolumeAttributesClass
+		if _, known := scopeResources[r.ScopeName]; known && !hasValues && r.Operator != v1.ScopeSelectorOpExists {
 			c.add(field.Invalid(path.Index(i).Child("operator"), r.Operator, "must be Exists for this scope"))
 		}
 	}

@@ -2,11 +2,11 @@ package admit
 
 import (
 	"fmt"
-	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -88,8 +88,9 @@ func (c *checker) podAffinity(path *field.Path, affinity *v1.Affinity) {
 		c.each(path.Child("namespaces"), term.Namespaces, content.IsDNS1123Label)
 		c.matchLabelKeys(path.Child("matchLabelKeys"), term.MatchLabelKeys, term.LabelSelector)
 		c.labelKeys(path.Child("mismatchLabelKeys"), term.MismatchLabelKeys, term.LabelSelector)
+		mismatched := sets.New(term.MismatchLabelKeys...)
 		for i, key := range term.MatchLabelKeys {
-			if slices.Contains(term.MismatchLabelKeys, key) {
+			if mismatched.Has(key) {
 				c.add(field.Invalid(path.Child("matchLabelKeys").Index(i), key, "exists in both matchLabelKeys and mismatchLabelKeys"))
 			}
 		}

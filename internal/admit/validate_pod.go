@@ -102,6 +102,9 @@ func (c *checker) podSpec(path *field.Path, spec *v1.PodSpec) {
 	}
 	if spec.OS != nil {
 		oneOf(c, path.Child("os", "name"), spec.OS.Name, v1.Linux, v1.Windows)
+		if spec.OS.Name == v1.Windows && spec.HostUsers != nil {
+			c.add(field.Forbidden(path.Child("hostUsers"), "cannot be set for a windows pod"))
+		}
 	}
 	if spec.HostNetwork && spec.HostUsers != nil && !*spec.HostUsers {
 		c.add(field.Forbidden(path.Child("hostNetwork"), "when `hostUsers` is false"))

@@ -57,7 +57,10 @@ func (c *checker) quantity(path *field.Path, name v1.ResourceName, quantity reso
 	if quantity.Sign() < 0 {
 		c.add(field.Invalid(path, quantity.String(), "must be greater than or equal to 0"))
 	}
-	if whole := quantity; (isExtended(name) || slices.Contains(countedResources, name)) && !whole.RoundUp(0) {
+	if whole := quantity; whole.RoundUp(0) {
+		return
+	}
+	if slices.Contains(countedResources, name) || isExtended(name) && len(content.IsLabelKey(string(name))) == 0 {
 		c.add(field.Invalid(path, quantity.String(), "must be an integer"))
 	}
 }

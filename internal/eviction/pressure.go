@@ -42,9 +42,6 @@ func (p Pressure) names() pressureNames {
 	return pressureNames{v1.ResourceEphemeralStorage, v1.NodeDiskPressure, v1.TaintNodeDiskPressure, DiskUsageAnnotation}
 }
 
-// Resource returns the resource that is short.
-func (p Pressure) Resource() v1.ResourceName { return p.names().resource }
-
 // Condition returns the node condition that reports the pressure.
 func (p Pressure) Condition() v1.NodeConditionType { return p.names().condition }
 
@@ -55,7 +52,7 @@ func (p Pressure) Taint() v1.Taint {
 
 // Message returns the start of the status message that a kubelet gives a pod that it evicts.
 func (p Pressure) Message() string {
-	return fmt.Sprintf("The node was low on resource: %s.", p.Resource())
+	return fmt.Sprintf("The node was low on resource: %s.", p.names().resource)
 }
 
 // Usage returns what the pod's annotation says that it uses. A pod that has
@@ -135,9 +132,9 @@ func (p Pressure) request(pod *v1.Pod) resource.Quantity {
 	request := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{
 		SkipContainerLevelResources: resourcehelper.IsPodLevelResourcesSet(pod),
 		ExcludeOverhead:             true,
-	})[p.Resource()].DeepCopy()
+	})[p.names().resource].DeepCopy()
 	if !request.IsZero() {
-		request.Add(pod.Spec.Overhead[p.Resource()])
+		request.Add(pod.Spec.Overhead[p.names().resource])
 	}
 	return request
 }
@@ -160,8 +157,8 @@ func (p Pressure) excess(node *v1.Node, pods []*v1.Pod) resource.Quantity {
 // usable is how much pods can use without pressure: the capacity less what must
 // stay free. Memory is also bounded by the allocatable, which is enforced on pods.
 func (p Pressure) usable(node *v1.Node) (resource.Quantity, bool) {
-	allocatable, hasAllocatable := node.Status.Allocatable[p.Resource()]
-	capacity, ok := node.Status.Capacity[p.Resource()]
+	allocatable, hasAllocatable := node.Status.Allocatable[p.names().resource]
+	capacity, ok := node.Status.Capacity[p.names().resource]
 	if !ok {
 		return allocatable, hasAllocatable
 	}

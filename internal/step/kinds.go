@@ -89,7 +89,12 @@ func (k Kind) inGroup(qualifier string) bool {
 // parseKinds reads a list such as "deploy,sts" or "all".
 func parseKinds(list string) ([]Kind, error) {
 	var kinds []Kind
+	seen := map[string]bool{}
 	for word := range strings.SplitSeq(list, ",") {
+		if seen[strings.ToLower(word)] {
+			continue
+		}
+		seen[strings.ToLower(word)] = true
 		if word == "all" {
 			kinds = append(kinds, slices.DeleteFunc(slices.Clone(placementKinds), func(k Kind) bool { return !k.inAll })...)
 			continue

@@ -21,7 +21,7 @@ var steps = verbs{
 	"add":      verbs{"node": parseAddNode, "nodes": parseAddNode}.parse,
 	"annotate": parseAnnotate,
 	"apply":    parseApply,
-	"cordon":   editNodes(Cordon{Unschedulable: true}),
+	"cordon":   editNodes(cordon{unschedulable: true}),
 	"create":   parseCreate,
 	"delete":   parseDelete,
 	"drain":    parseDrain,
@@ -35,7 +35,7 @@ var steps = verbs{
 	"scale":    parseScale,
 	"set":      verbs{"image": parseSetImage, "resources": parseSetResources}.parse,
 	"taint":    parseTaint,
-	"uncordon": editNodes(Cordon{Unschedulable: false}),
+	"uncordon": editNodes(cordon{unschedulable: false}),
 	"wait":     parseWait,
 }
 

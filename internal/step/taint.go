@@ -13,13 +13,12 @@ import (
 	"github.com/berth-sched/berth/internal/suggest"
 )
 
-// Cordon is the Change that cordons or uncordons a node.
-type Cordon struct{ Unschedulable bool }
+// cordon sets spec.unschedulable. The taint that goes with it is a controller's work.
+type cordon struct{ unschedulable bool }
 
-// Apply sets spec.unschedulable. The taint that goes with it is a controller's work.
-func (c Cordon) Apply(obj runtime.Object, _ time.Time) (runtime.Object, error) {
+func (c cordon) Apply(obj runtime.Object, _ time.Time) (runtime.Object, error) {
 	return editCopy(obj, "cordoned", func(node *v1.Node) error {
-		node.Spec.Unschedulable = c.Unschedulable
+		node.Spec.Unschedulable = c.unschedulable
 		return nil
 	})
 }
