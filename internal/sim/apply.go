@@ -6,16 +6,16 @@ import (
 
 	"github.com/berth-sched/berth/internal/admit"
 	"github.com/berth-sched/berth/internal/manifest"
+	"github.com/berth-sched/berth/internal/parallel"
 	"github.com/berth-sched/berth/internal/step"
 )
 
 // validate returns all that is wrong with the objects of files, whatever the cluster.
 func validate(files []manifest.Object) error {
-	var faults manifest.Errors
-	for _, file := range files {
-		faults = append(faults, file.Invalid(admit.Validate(file.Value))...)
-	}
-	return faults.Err()
+	faults := parallel.Map(slices.Values(files), func(file manifest.Object) manifest.Errors {
+		return file.Invalid(admit.Validate(file.Value))
+	})
+	return slices.Concat(faults...).Err()
 }
 
 // eachRelevant calls f for each object that bears on placement, and counts the others. Nodes come

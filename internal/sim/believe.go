@@ -113,7 +113,7 @@ func (c *Cluster) believeJob(o *object, value *batchv1.Job) {
 	o.job.over = slices.ContainsFunc(value.Status.Conditions, func(c batchv1.JobCondition) bool {
 		return c.Status == v1.ConditionTrue && c.Type != batchv1.JobSuspended
 	})
-	o.asleep = int(value.Status.Active) != f.active || f.active > o.job.wants(&value.Spec)
+	o.asleep = int(value.Status.Active) != f.active || f.active > o.job.wants(&value.Spec, f.active)
 }
 
 // resumeDaemonSet has a DaemonSet look at the nodes without its pod, if its status agrees that some may need one.

@@ -12,6 +12,9 @@ func (c *Cluster) put(old, now *object) {
 	if o == nil {
 		o = old
 	}
+	if old == nil && makesPods(o.ref.Kind) {
+		c.reunite(o)
+	}
 	switch o.ref.Kind {
 	case kindReplicaSet:
 		c.wake(ownerOf(o.value), false)

@@ -94,6 +94,10 @@ type agenda struct {
 	endedJobPods map[Ref][]*pod
 	daemonWork   map[Ref]*daemonWork
 	scaleDowns   map[Ref]*scaleDownOrder
+	// models holds an admitted pod of a ReplicaSet, for as long as no step has changed the rules.
+	models map[Ref]*v1.Pod
+	// decided is room for the decisions of one batch.
+	decided []engine.Decision
 	// healthChanged is set when a node has gone down, come back, joined or left.
 	healthChanged bool
 	// podChanges counts them, so that a drain can tell whether another try is worth while.
@@ -108,6 +112,7 @@ func newAgenda(now time.Time) agenda {
 	return agenda{
 		clock:        clock.New(now),
 		taints:       eviction.NewTaintTimers(),
+		models:       map[Ref]*v1.Pod{},
 		freed:        map[Ref]bool{},
 		endedJobPods: map[Ref][]*pod{},
 		daemonWork:   map[Ref]*daemonWork{},

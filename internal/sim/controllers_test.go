@@ -77,7 +77,7 @@ func TestDeployments(t *testing.T) {
 	}, {
 		name: "a pod that loses its label is released and replaced",
 		plan: plan{nodes: 1, files: workload("ReplicationController", "web", "replicas: 1", "1", ""), steps: []string{"label pods --all app-", "delete rc web"}},
-		pods: "web-cdrkq: 1 Running",
+		pods: "web-dnrd9: 1 Running",
 	}, {
 		name: "orphans are adopted again",
 		plan: plan{nodes: 1, files: with("replicas: 2"), others: map[string]string{"web": with("replicas: 2")},
@@ -149,6 +149,7 @@ func TestStatefulSets(t *testing.T) {
 		name:      "a pod on a failed node keeps its name",
 		plan:      plan{nodes: 4, files: db(""), steps: []string{"fail node node-1"}},
 		pods:      "db: 2 Running, 1 Terminating",
+		warnings:  "NotReplaced StatefulSet/db",
 		evictions: "1 Taint at 5m0s",
 	}, {
 		name:      "so deleting it hangs, until that is forced",

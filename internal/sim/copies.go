@@ -11,7 +11,7 @@ import (
 
 // oweCopy notes a pod that its owner would replace, if that is of an unknown kind or missing from the snapshot.
 func (c *Cluster) oweCopy(old, now *pod) {
-	if !old.foreign || eviction.Mirror(old.Pod) || makesPods(old.owner.Kind) && c.get(old.owner) != nil {
+	if !old.foreign || eviction.Mirror(old.Pod) {
 		return
 	}
 	lost := old.active() && (now == nil || now.terminating() || now.Status.Phase == v1.PodFailed && old.running())

@@ -1,9 +1,12 @@
 package sim
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-sched/berth/internal/step"
 )
@@ -17,7 +20,7 @@ type deletion struct {
 func (c *Cluster) deleteAll(action step.Delete) error {
 	refs, err := c.resolve(action.Target, action.IgnoreNotFound)
 	for _, ref := range refs {
-		if p := c.pods[ref]; p != nil {
+		if p := c.pods[ref]; p != nil && !action.NoWait {
 			c.deletions = append(c.deletions, deletion{p, c.section.source})
 		}
 		c.remove(ref, action)
@@ -28,7 +31,7 @@ func (c *Cluster) deleteAll(action step.Delete) error {
 // remove deletes an object or a pod, if it is still there, with all that goes with it.
 func (c *Cluster) remove(ref Ref, how step.Delete) {
 	if p := c.pods[ref]; p != nil {
-		c.deletePod(p, ReasonStep, "deleted", how.GracePeriod)
+		c.deletePod(p, ReasonStep, "by the step", how.GracePeriod)
 		return
 	}
 	if c.get(ref) == nil {
@@ -40,6 +43,9 @@ func (c *Cluster) remove(ref Ref, how step.Delete) {
 			c.evict(p, ReasonNodeRemoved, "its node was deleted", new(int64(0)))
 		}
 		c.healthChanged = true
+	case ref.Kind == kindNamespace && slices.Contains([]string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic}, ref.Name):
+		c.reject(ref, "", errors.New("this namespace may not be deleted"))
+		return
 	case ref.Kind == kindNamespace:
 		c.emptyNamespace(ref.Name)
 	case how.Orphan:

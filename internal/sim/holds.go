@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"fmt"
+	"slices"
 )
 
 // A real controller answers a rejected pod with another, for ever. Here it is put on hold instead,
@@ -77,14 +78,18 @@ func (c *Cluster) retryHolds() bool {
 	if len(c.freed) == 0 {
 		return false
 	}
-	freed := c.freed
-	c.freed = map[Ref]bool{}
-	for _, key := range c.holds.Sorted(compareHoldKeys) {
-		if h, _ := c.holds.Get(key); freed[h.scope] {
-			c.release(key)
+	var hopeful []holdKey
+	for key, h := range c.holds.All() {
+		if c.freed[h.scope] {
+			hopeful = append(hopeful, key)
 		}
 	}
-	return c.dirty.len() > 0
+	clear(c.freed)
+	slices.SortFunc(hopeful, compareHoldKeys)
+	for _, key := range hopeful {
+		c.release(key)
+	}
+	return len(hopeful) > 0
 }
 
 // secondChances takes up again all that was cut short so that the last section could end: a step may change anything.

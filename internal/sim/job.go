@@ -61,7 +61,7 @@ func (c *Cluster) syncJob(o *object) {
 	changed := len(c.endedJobPods[o.ref]) > 0
 	delete(c.endedJobPods, o.ref)
 
-	missing := progress.wants(spec) - f.active
+	missing := progress.wants(spec, f.active) - f.active
 	if missing < 0 {
 		// Pods that the Job itself gives up are no failures, but their indexes are still to do.
 		c.scaleDown(o, -missing)
@@ -88,17 +88,18 @@ func (c *Cluster) syncJob(o *object) {
 	}
 }
 
-// wants returns how many pods the Job should be running.
-func (j *jobProgress) wants(spec *batchv1.JobSpec) int {
+// wants returns how many pods the Job should be running, given how many it is.
+func (j *jobProgress) wants(spec *batchv1.JobSpec, active int) int {
 	parallelism := int(ptr.Deref(spec.Parallelism, 1))
 	switch {
 	case j.over || ptr.Deref(spec.Suspend, false):
 		return 0
 	case spec.Completions != nil:
 		return max(0, min(parallelism, int(*spec.Completions)-j.succeeded))
+	case j.succeeded > 0: // Without completions one success is enough, but the other pods go on to their end.
+		return active
 	}
-	// Without completions, the pods that run go on to their end, and after one success none is added.
-	return max(0, parallelism-j.succeeded)
+	return parallelism
 }
 
 // countJobPod adds a pod that has ended to the Job's progress.

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -55,7 +56,7 @@ func (c *Cluster) markReady(old, now *pod) {
 		return
 	}
 	var minReady int32
-	if workload := c.get(now.workload); workload != nil {
+	if workload := cmp.Or(c.get(now.workload), c.get(now.owner)); workload != nil {
 		minReady = workload.spec().minReadySeconds
 	}
 	now.setReady(true, c.clock.Now())

@@ -112,15 +112,15 @@ func workloadOf(o *object) Ref {
 	return o.ref
 }
 
-// addPod stores a pod that was just admitted. It reports false if the kubelet rejected it.
+// addPod stores a pod that was just admitted. It reports false if the kubelet rejected it, or if it was one too many.
 func (c *Cluster) addPod(value *v1.Pod, source string) bool {
 	p := c.newPod(value, source)
 	c.checkPodLimits()
 	if p.bound() {
-		return c.handToKubelet(nil, p, true)
+		return c.handToKubelet(nil, p, true) && c.err == nil
 	}
 	c.putPod(nil, p)
-	return true
+	return c.err == nil
 }
 
 // createPod makes a controller's pod. It reports false if the controller should make no more for now.
@@ -129,7 +129,7 @@ func (c *Cluster) createPod(owner *object, value *v1.Pod) bool {
 		c.holdAfterAdmission(owner, err)
 		return false
 	}
-	return c.addPod(value, "") && c.err == nil
+	return c.addPod(value, "")
 }
 
 // whenUp calls f after a while with what has become of the pod, if it is still active and its kubelet answers.

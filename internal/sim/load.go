@@ -105,6 +105,7 @@ func (c *Cluster) supplyMissing(objects []runtime.Object, pods []*v1.Pod) {
 			c.storeObject(nil, &object{ref: ref, value: value})
 		}
 	}
+	supply(newNamespace(v1.NamespaceDefault))
 	for _, obj := range objects {
 		if _, ref, _ := identify(obj); ref.Namespace != "" && c.get(namespaceRef(ref.Namespace)) == nil {
 			supply(newNamespace(ref.Namespace))

@@ -25,6 +25,7 @@ const (
 	kindNode        = "Node"
 	kindPod         = "Pod"
 	kindPriority    = "PriorityClass"
+	kindQuota       = "ResourceQuota"
 	kindReplicaSet  = "ReplicaSet"
 	kindReplication = "ReplicationController"
 	kindStatefulSet = "StatefulSet"
@@ -99,7 +100,7 @@ func kindOf(obj runtime.Object) string {
 	case *v1.LimitRange:
 		return "LimitRange"
 	case *v1.ResourceQuota:
-		return "ResourceQuota"
+		return kindQuota
 	case *v1.ReplicationController:
 		return kindReplication
 	case *appsv1.Deployment:

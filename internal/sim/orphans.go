@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -24,39 +26,42 @@ func (c *Cluster) adoptOrphans(written []Ref) {
 	if len(fresh) == 0 {
 		return
 	}
+	sets := slices.DeleteFunc(c.list(kindReplicaSet, ""), func(set *object) bool { return ownerOf(set.value) != Ref{} })
+	pods := c.family(Ref{}).pods
+	if len(sets) == 0 && len(pods) == 0 {
+		return
+	}
 	claimants := selectorIndex[*object]{}
 	for _, o := range c.workloads() {
 		claimants.add(o.ref.Namespace, o.spec().selector, o)
 	}
-	if len(claimants) == 0 {
-		return
-	}
-	adopter := func(orphan apiObject, ref Ref, claims func(*object) bool) (first *object) {
-		for o := range claimants.matching(orphan) {
-			if claims(o) && (fresh[ref] || fresh[o.ref]) && (first == nil || compareRefs(o.ref, first.ref) < 0) {
-				first = o
-			}
-		}
-		return first
-	}
-	for _, set := range c.list(kindReplicaSet, "") {
-		if ownerOf(set.value) != (Ref{}) {
-			continue
-		}
-		if o := adopter(set.value, set.ref, func(o *object) bool { return o.ref.Kind == kindDeployment }); o != nil {
+	for _, set := range sets {
+		if o := firstClaimant(claimants, set.value, func(o *object) bool {
+			return o.ref.Kind == kindDeployment && (fresh[o.ref] || fresh[set.ref])
+		}); o != nil {
 			c.adoptReplicaSet(c.get(o.ref), set)
 		}
 	}
-	for _, p := range c.family(Ref{}).pods.sorted() {
-		if o := adopter(p.Pod, p.ref(), func(o *object) bool { return p.active() && claimsPod(o, p) }); o != nil {
+	for _, p := range pods.sorted() {
+		if o := firstClaimant(claimants, p.Pod, func(o *object) bool { return claimsPod(o, p) && (fresh[o.ref] || fresh[p.ref()]) }); o != nil {
 			c.setOwner(p, ownedBy(o))
 		}
 	}
 }
 
+// firstClaimant returns the first by name of the workloads that select the orphan and claim it, or nil.
+func firstClaimant(claimants selectorIndex[*object], orphan metav1.Object, claims func(*object) bool) (first *object) {
+	for o := range claimants.matching(orphan) {
+		if claims(o) && (first == nil || compareRefs(o.ref, first.ref) < 0) {
+			first = o
+		}
+	}
+	return first
+}
+
 func claimsPod(o *object, p *pod) bool {
 	_, numbered := ordinalOf(p.Name, o.ref.Name+"-")
-	return makesPods(o.ref.Kind) && (numbered || o.ref.Kind != kindStatefulSet)
+	return p.active() && makesPods(o.ref.Kind) && (numbered || o.ref.Kind != kindStatefulSet)
 }
 
 func (c *Cluster) adoptReplicaSet(deployment, set *object) {
@@ -64,6 +69,15 @@ func (c *Cluster) adoptReplicaSet(deployment, set *object) {
 	// Only a Deployment without a ReplicaSet for its template yet can take this one for it.
 	if c.rolloutOf(deployment).newSet == nil {
 		c.put(deployment, deployment.with(func(o *object) { o.wanted = c.revisionOf(o, o.wanted.template) }))
+	}
+}
+
+// reunite gives a new object the pods that have named it as their owner all along.
+func (c *Cluster) reunite(o *object) {
+	for _, p := range c.family(o.ref).pods.sorted() {
+		if p.foreign {
+			c.setOwner(p, p.OwnerReferences)
+		}
 	}
 }
 

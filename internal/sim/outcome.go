@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -25,6 +26,10 @@ func (c *Cluster) Result() *Result {
 	})
 	for _, p := range pods {
 		r.Pods = append(r.Pods, c.describe(p))
+		if p.owner.Kind == kindStatefulSet && p.terminating() && p.changed && c.down[p.node()] && (p.foreign || c.get(p.owner) != nil) {
+			r.Warnings = append(r.Warnings, Warning{Code: WarnNotReplaced, Object: p.workload, Source: c.sourceOf(p.workload), Message: fmt.Sprintf(
+				"%s keeps its name while it is terminating on %s, which is down, so the StatefulSet cannot replace it", p.Name, p.node())})
+		}
 	}
 	r.Timings = c.timings
 	return r
@@ -42,11 +47,14 @@ func (c *Cluster) describe(p *pod) Pod {
 	switch {
 	case p.waiting():
 		described.Message, described.WasPending = c.whyWaiting(p), p.serial <= c.oldSerial
+	case p.terminating() && c.down[p.node()]:
+		described.Message = fmt.Sprintf("its node %s is down, so it stays until that returns or is deleted", p.node())
 	case p.Status.Phase == v1.PodFailed && p.Status.Reason != "" && p.Status.Message != "":
 		described.Message = p.Status.Reason + ": " + p.Status.Message
 	case p.Status.Phase == v1.PodFailed:
 		described.Message = p.Status.Reason + p.Status.Message
-	case p.Status.Phase == v1.PodUnknown:
+	}
+	if p.Status.Phase == v1.PodUnknown {
 		described.Phase = v1.PodRunning
 	}
 	return described

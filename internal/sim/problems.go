@@ -131,6 +131,16 @@ func (c *Cluster) whyWaiting(p *pod) string {
 	return message
 }
 
+// Obstacle says what keeps a pod from starting whatever the engine would decide: a scheduling
+// gate, another scheduler's name, or a nodeName whose node is missing or down. It is "" if nothing does.
+func (c *Cluster) Obstacle(pod *v1.Pod) string {
+	if pod.Status.Phase != v1.PodPending {
+		return ""
+	}
+	reason, _ := c.outOfEnginesHands(pod)
+	return reason
+}
+
 // outOfEnginesHands reports whether the engine is never asked about a pod that has not started, and what holds it up then.
 func (c *Cluster) outOfEnginesHands(pod *v1.Pod) (string, bool) {
 	switch node := pod.Spec.NodeName; {

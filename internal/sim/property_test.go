@@ -15,7 +15,7 @@ import (
 	"github.com/berth-sched/berth/internal/sim"
 )
 
-var randomPlans = flag.Int("plans", 150, "how many random plans to check")
+var randomPlans = flag.Int("plans", 200, "how many random plans to check")
 
 // planner makes random plans whose steps all name something, or may name nothing.
 type planner struct {
@@ -42,7 +42,7 @@ func (p *planner) workload(kind, name string) string {
 		spec = p.oneOf("parallelism: 2", "parallelism: 2, completions: 5, completionMode: Indexed", "backoffLimit: 1")
 	}
 	rule := p.oneOf("", "", oneEachHost(name), spreadByZone(name), "nodeName: "+p.node(), "nodeSelector: {pool: a}", tolerates30s, "tolerations: [{operator: Exists}]")
-	text := workload(kind, name, spec, p.oneOf("100m", "1", "1500m", "3"), p.oneOf("", "", "priorityClassName: high, ", "terminationGracePeriodSeconds: 0, ")+rule)
+	text := workload(kind, name, spec, p.oneOf("100m", "1", "1500m", "3"), p.oneOf("", "", "priorityClassName: high, ", "priorityClassName: system-node-critical, ", "terminationGracePeriodSeconds: 0, ")+rule)
 	return annotated(text, p.oneOf("", "berth.dev/memory-usage: 9Gi", "berth.dev/run-time: 2m"))
 }
 

@@ -15,7 +15,8 @@ import (
 )
 
 // kubeletObjection returns the reason and message with which the kubelet rejects a pod, or "" if
-// it admits it. What the engine checks as well is checked again only for a pinned pod.
+// it admits it. What the engine checks as well is checked again only for a pinned pod,
+// and to admit one that is critical the kubelet may stop others.
 func (c *Cluster) kubeletObjection(pod *v1.Pod, pinned bool) (reason, message string) {
 	node := c.node(pod.Spec.NodeName)
 	if message := pressureObjection(pod, node); message != "" {
@@ -27,25 +28,37 @@ func (c *Cluster) kubeletObjection(pod *v1.Pod, pinned bool) (reason, message st
 	if !pinned {
 		return "", ""
 	}
-	reasons := slices.DeleteFunc(c.engine.Check(asKubeletSees(pod), node.Name), func(r rules.Reason) bool {
-		return r.Shortfall != nil && unlistedExtendedResource(node, r.Shortfall.Resource)
-	})
-	// The kubelet heeds these rules only, and reports the first that fails.
-	for _, rule := range []string{rules.NodeResourcesFit, rules.NodeAffinity, rules.NodePorts, rules.TaintToleration, rules.NodeDeclaredFeatures} {
-		i := slices.IndexFunc(reasons, func(r rules.Reason) bool { return r.Rule == rule })
-		switch {
-		case i < 0:
-		case reasons[i].Shortfall != nil:
-			s := reasons[i].Shortfall
-			return "OutOf" + string(s.Resource), fmt.Sprintf(
-				"Node didn't have enough resource: %s, requested: %d, used: %d, capacity: %d", s.Resource, s.Requested, s.Used, s.Allocatable)
-		case rule == rules.NodeDeclaredFeatures:
-			return "PodFeatureUnsupported", "Pod requires node features that are not available: " + reasons[i].Detail
-		default:
-			return rule, fmt.Sprintf("Predicate %s failed: %s", rule, reasons[i].Message)
+	reasons := c.kubeletChecks(pod, node)
+	if len(reasons) > 0 && eviction.Critical(pod) {
+		others := slices.DeleteFunc(slices.Clone(reasons), func(r rules.Reason) bool { return r.Shortfall != nil })
+		if len(others) == 0 && !c.makeRoomFor(pod, reasons) {
+			return "UnexpectedAdmissionError", "no set of running pods found to reclaim resources"
 		}
+		reasons = others
 	}
-	return "", ""
+	if len(reasons) == 0 {
+		return "", ""
+	}
+	switch first := reasons[0]; first.Rule {
+	case rules.NodeResourcesFit:
+		s := first.Shortfall
+		return "OutOf" + string(s.Resource), fmt.Sprintf(
+			"Node didn't have enough resource: %s, requested: %d, used: %d, capacity: %d", s.Resource, s.Requested, s.Used, s.Allocatable)
+	case rules.NodeDeclaredFeatures:
+		return "PodFeatureUnsupported", "Pod requires node features that are not available: " + first.Detail
+	default:
+		return first.Rule, fmt.Sprintf("Predicate %s failed: %s", first.Rule, first.Message)
+	}
+}
+
+// kubeletChecks returns the engine's objections to a pod as far as a kubelet shares them, in the kubelet's order.
+func (c *Cluster) kubeletChecks(pod *v1.Pod, node *v1.Node) []rules.Reason {
+	order := []string{rules.NodeResourcesFit, rules.NodeAffinity, rules.NodePorts, rules.TaintToleration, rules.NodeDeclaredFeatures}
+	reasons := slices.DeleteFunc(c.engine.Check(asKubeletSees(pod), node.Name), func(r rules.Reason) bool {
+		return !slices.Contains(order, r.Rule) || r.Shortfall != nil && unlistedExtendedResource(node, r.Shortfall.Resource)
+	})
+	slices.SortStableFunc(reasons, func(a, b rules.Reason) int { return slices.Index(order, a.Rule) - slices.Index(order, b.Rule) })
+	return reasons
 }
 
 // asKubeletSees returns the pod without the needs that only a scheduler heeds.

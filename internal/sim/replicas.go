@@ -55,31 +55,32 @@ func (c *Cluster) podMaker(ref Ref) (func() (*v1.Pod, error), error) {
 	if _, isWorkload := specOf(o.value); !isWorkload {
 		return nil, fmt.Errorf("%s has no pods", ref)
 	}
-	build := c.podBuilder(o)
+	next := c.nextPodOf(o)
 	return func() (*v1.Pod, error) {
-		value := build()
-		if err := c.admitNew(value); err != nil {
+		value, err := next()
+		if err != nil {
 			return nil, &RejectedError{Workload: ref, Err: err}
 		}
 		return value, nil
 	}, nil
 }
 
-// podBuilder returns a function that gives a workload's next pod as its controller would send it.
-func (c *Cluster) podBuilder(o *object) func() *v1.Pod {
+// nextPodOf returns a function that gives a workload's next pod as its controller would make it.
+func (c *Cluster) nextPodOf(o *object) func() (*v1.Pod, error) {
+	admitted := func(value *v1.Pod) (*v1.Pod, error) { return value, c.admitNew(value) }
 	switch o.ref.Kind {
 	case kindStatefulSet:
 		s, ordinal := c.statefulSetOf(o), -1
-		return func() *v1.Pod {
+		return func() (*v1.Pod, error) {
 			ordinal = s.freeOrdinalAfter(ordinal)
-			return s.podFor(ordinal)
+			return admitted(s.podFor(ordinal))
 		}
 	case kindDaemonSet:
 		d := c.daemonSetOf(o)
-		return func() *v1.Pod { return d.podFor(d.nextNode()) }
+		return func() (*v1.Pod, error) { return admitted(d.podFor(d.nextNode())) }
 	case kindJob:
 		progress := o.job
-		return func() *v1.Pod { return jobPod(o, &progress) }
+		return func() (*v1.Pod, error) { return admitted(jobPod(o, &progress)) }
 	case kindDeployment:
 		if set := c.rolloutOf(o).newSet; set != nil {
 			o = set
@@ -89,7 +90,7 @@ func (c *Cluster) podBuilder(o *object) func() *v1.Pod {
 			o = &object{ref: Ref{kindReplicaSet, value.Namespace, value.Name}, value: value}
 		}
 	}
-	return func() *v1.Pod { return replicaOf(o) }
+	return func() (*v1.Pod, error) { return c.nextReplica(o) }
 }
 
 // Room is how many more replicas of a workload found a node.
@@ -138,7 +139,7 @@ func (c *Cluster) Fill(ref Ref, most int) (Room, error) {
 
 // squeezeIn starts a pod if it fits as things are. Otherwise it says why not, and whether a kubelet said so.
 func (c *Cluster) squeezeIn(value *v1.Pod) (message string, rejected bool) {
-	if reason, _ := c.outOfEnginesHands(value); reason != "" {
+	if reason := c.Obstacle(value); reason != "" {
 		return reason, false
 	}
 	p := c.newPod(value, "").edit()

@@ -15,13 +15,34 @@ func (c *Cluster) syncReplicaSet(o *object) {
 		return
 	}
 	for range missing {
-		if !c.createPod(o, replicaOf(o)) {
+		value, err := c.nextReplica(o)
+		if err != nil {
+			c.holdAfterAdmission(o, err)
+		}
+		if err != nil || !c.addPod(value, "") {
 			return
 		}
 	}
 }
 
-func replicaOf(o *object) *v1.Pod { return fromTemplate(o, o.spec().template, "", nil) }
+// nextReplica returns a ReplicaSet's next pod, admitted. Admission is most of the cost of a pod, and
+// unless a quota counts them it does the same to all, so then only the first goes through it.
+func (c *Cluster) nextReplica(o *object) (*v1.Pod, error) {
+	if model := c.models[o.ref]; model != nil {
+		value := new(*model)
+		value.Name = ""
+		c.christen(value)
+		return value, nil
+	}
+	value := fromTemplate(o, o.spec().template, "", nil)
+	if err := c.admitNew(value); err != nil {
+		return nil, err
+	}
+	if len(c.list(kindQuota, o.ref.Namespace)) == 0 {
+		c.models[o.ref] = new(*value)
+	}
+	return value, nil
+}
 
 // scaleDown deletes the n pods of a controller that it minds losing least.
 func (c *Cluster) scaleDown(o *object, n int) {

@@ -45,7 +45,7 @@ type Pod struct {
 	Phase       v1.PodPhase
 	Ready       bool
 	Terminating bool
-	// Message says why a pod is Pending or Failed.
+	// Message says why a pod is Pending, Failed, or terminating for good.
 	Message string
 	// Changed is false for a pod that is just as the snapshot had it.
 	Changed bool
@@ -171,6 +171,7 @@ const (
 	WarnUnknownKind     = "UnknownKind"     // an object of an unknown kind holds a pod template
 	WarnUnknownOwner    = "UnknownOwner"    // a pod was recreated as a copy
 	WarnReplicasReset   = "ReplicasReset"   // an apply dropped spec.replicas
+	WarnNotReplaced     = "NotReplaced"     // a StatefulSet's pod is stuck terminating on a node that is down
 	WarnJobFailed       = "JobFailed"       // a Job lost more pods than its backoffLimit allows
 	WarnEvictionsPaused = "EvictionsPaused" // so many nodes are down that Kubernetes evicts nothing
 )

@@ -86,6 +86,7 @@ func (c *Cluster) runSection(section Section, source string, rest bool, act func
 func (c *Cluster) reactToEdits() {
 	written := c.section.written
 	c.section.written = nil
+	clear(c.models)
 	if c.err == nil {
 		c.err = c.checkDemand(written)
 	}
@@ -103,12 +104,18 @@ func (c *Cluster) react() {
 		c.markUnreachableNodes() ||
 		c.evictForTaints() ||
 		c.relievePressure() ||
+		c.schedulerWinsRace() && c.schedule() ||
 		c.runControllers() ||
 		c.makeCopies() ||
 		c.schedule() ||
 		c.advanceDrains() ||
 		c.retryHolds()) {
 	}
+}
+
+// schedulerWinsRace reports whether, by the luck of the seed, pods are placed before the controllers have finished.
+func (c *Cluster) schedulerWinsRace() bool {
+	return len(c.arrivals) > 0 && c.dirty.len() > 0 && c.pick(2) == 1
 }
 
 // runControllers lets one controller react, and reports whether one had to.

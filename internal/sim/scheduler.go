@@ -91,7 +91,7 @@ func (c *Cluster) restoreQueue() {
 func (c *Cluster) schedule() bool {
 	c.admitArrivals()
 	changes := c.podChanges
-	decided := make([]engine.Decision, 0, c.engine.Stats().Active)
+	c.decided = slices.Grow(c.decided[:0], c.engine.Stats().Active)
 	var preemptor engine.Decision
 	c.timed(func() {
 		for pod, ok := c.engine.Next(); ok; pod, ok = c.engine.Next() {
@@ -102,10 +102,10 @@ func (c *Cluster) schedule() bool {
 				return
 			}
 			c.engine.Commit(d)
-			decided = append(decided, d)
+			c.decided = append(c.decided, d)
 		}
 	})
-	for _, d := range decided {
+	for _, d := range c.decided {
 		if p := c.pods[podRef(d.Pod)]; d.Node != "" {
 			c.bind(p, d.Node)
 		} else {

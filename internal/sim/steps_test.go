@@ -34,6 +34,12 @@ func TestScheduling(t *testing.T) {
 		problems:  "EvictionLoop StatefulSet/db; Unschedulable Pod/urgent",
 		says:      "again and again by Pod/urgent",
 	}, {
+		name: "a kubelet stops the least that it must for a critical pod",
+		plan: plan{nodes: 1, files: docs(barePod("large", "", "2", ""), barePod("medium", "", "1500m", ""), barePod("small", "", "500m", "")), steps: []string{"apply -f critical"},
+			others: map[string]string{"critical": barePod("critical", "", "1", "nodeName: node-1, priorityClassName: system-node-critical")}},
+		pods:      "critical: 1 Running; large: 1 Running; medium: 1 Failed; small: 1 Running",
+		evictions: "1 Preempted at 0s",
+	}, {
 		name: "gates, other schedulers and missing nodes leave pods Pending",
 		plan: plan{nodes: 1, files: docs(barePod("gated", "", "1", "schedulingGates: [{name: a.io/b}]"), barePod("lost", "", "1", "nodeName: node-2"),
 			barePod("other", "", "1", "schedulerName: volcano"), barePod("ours", "", "1", "schedulerName: berth"))},
@@ -250,8 +256,10 @@ func TestApplyAndReplace(t *testing.T) {
 		says:     "already exists",
 	}, {
 		name: "deleting a namespace empties it",
-		plan: plan{nodes: 2, files: docs(web, barePod("p", "", "1", ""), barePod("q", "namespace: other", "1", "")), steps: []string{"delete ns default"}},
-		pods: "q: 1 Running",
+		plan: plan{nodes: 2, steps: []string{"delete ns other default"},
+			files: docs(strings.Replace(web, "{name: web}", "{name: web, namespace: other}", 1), barePod("p", "namespace: other", "1", ""), barePod("q", "", "1", ""))},
+		pods:     "q: 1 Running",
+		problems: "Rejected Namespace/default",
 	}})
 }
 
