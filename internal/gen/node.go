@@ -64,7 +64,7 @@ func (c *Cluster) nodeLabelValue(key string) string {
 	case v1.LabelTopologyZone:
 		return pick(c, "zone-a", "zone-a", "zone-b", "zone-c")
 	case rackLabel:
-		return "rack-" + strconv.Itoa(c.IntN(2+c.names/4))
+		return "rack-" + strconv.Itoa(c.IntN(2+c.names/2))
 	case coresLabel:
 		return pick(c, "2", "4", "8", "08", "16", "16", "many", "9223372036854775808")
 	default:

@@ -52,7 +52,9 @@ func (c *Cluster) nameIs(op v1.NodeSelectorOperator) v1.NodeSelectorRequirement 
 	return v1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: op, Values: []string{c.anyNodeName()}}
 }
 
-func (c *Cluster) weight() int32 { return pick[int32](c, 1, 1, 7, 29, 50, 100, 100) }
+// weight favours 29 and 57: as shares of 50 and 100 they round down differently
+// in floating point than in integers.
+func (c *Cluster) weight() int32 { return pick[int32](c, 1, 7, 29, 29, 57, 50, 100, 100) }
 
 func (c *Cluster) wantedNodeLabel(key string) string {
 	if c.has(oddLabels) && c.chance(0.3) {

@@ -61,9 +61,7 @@ func (h *history) step() error {
 		h.flood()
 		return nil
 	case roll < 10:
-		change := h.cluster.Change()
-		change.Apply(h.engine, h.oracle)
-		h.seen[changed+change.Name]++
+		h.change()
 		return nil
 	case roll < 15:
 		return h.ask(h.cluster.NewPod(), askedNew)
@@ -74,6 +72,12 @@ func (h *history) step() error {
 	default:
 		return h.rollOut()
 	}
+}
+
+func (h *history) change() {
+	change := h.cluster.Change()
+	change.Apply(h.engine, h.oracle)
+	h.seen[changed+change.Name]++
 }
 
 // flood asks about more shapes than the engine keeps, so that the cases that
@@ -127,14 +131,18 @@ func queued(pod *v1.Pod) bool {
 	return pod.Spec.NodeName == "" && len(pod.Spec.SchedulingGates) == 0 && pod.DeletionTimestamp == nil
 }
 
-// rollOut creates some replicas and runs the queue for a while.
+// rollOut creates some replicas and runs the queue for a while, with changes in
+// between. The engine has a fast path for long runs of one shape.
 func (h *history) rollOut() error {
 	template := h.cluster.NewPod()
-	replicas := []int{1, 1, 2, 4, 12}[h.IntN(5)]
+	replicas := []int{1, 1, 1, 2, 4, 12, 24}[h.IntN(7)]
 	for range replicas {
 		h.set(h.cluster.Replica(template))
 	}
 	for range replicas + h.IntN(4) {
+		if h.IntN(4) == 0 {
+			h.change()
+		}
 		pod, ok := h.engine.Next()
 		if !ok {
 			return h.checkParked()
