@@ -57,6 +57,7 @@ metadata:
   name: db
 spec:
   serviceName: db
+  podManagementPolicy: Parallel
   replicas: 2
   selector:
     matchLabels: {app: db}

@@ -3,7 +3,7 @@ package explain
 
 import (
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
@@ -23,10 +23,12 @@ type Explanation struct {
 }
 
 // Placeable reports whether the pod gets a node with things as they are.
-func (e Explanation) Placeable() bool { return e.Node != "" && !gated(e.Pod) }
+func (e Explanation) Placeable() bool {
+	return e.Node != "" && !slices.ContainsFunc(e.Warnings, func(w sim.Warning) bool { return w.Code == WarnNotScheduled })
+}
 
-// WarnSchedulingGated is the code of the warning that a pod waits for its scheduling gates.
-const WarnSchedulingGated = "SchedulingGated"
+// WarnNotScheduled is the code of the warning that the scheduler will not take a pod up.
+const WarnNotScheduled = "NotScheduled"
 
 // Question asks about a pod, or about a workload's first unplaced pod or else its next one.
 type Question struct {
@@ -59,14 +61,14 @@ func (q *Question) Answer(c *sim.Cluster) (Explanation, error) {
 	} else {
 		answer.Explanation = c.Engine().Explain(pod)
 	}
-	answer.Warnings = warnings(c.Engine(), q.Subject, pod)
+	answer.Warnings = Warnings(c, q.Subject, pod)
 	return answer, nil
 }
 
 // rejection tells a subject that the API server refused from one that is unknown.
 func rejection(c *sim.Cluster, subject sim.Ref, err error) (string, error) {
 	if rejected, ok := errors.AsType[*sim.RejectedError](err); ok {
-		return rejected.Error(), nil
+		return rejected.Err.Error(), nil
 	}
 	if !errors.Is(err, sim.ErrNotFound) {
 		return "", err
@@ -79,21 +81,23 @@ func rejection(c *sim.Cluster, subject sim.Ref, err error) (string, error) {
 	return "", err
 }
 
-func warnings(e *engine.Engine, subject sim.Ref, pod *v1.Pod) []sim.Warning {
+// Warnings says what the nodes' verdicts on a pod of the subject leave out.
+func Warnings(c *sim.Cluster, subject sim.Ref, pod *v1.Pod) []sim.Warning {
 	var found []sim.Warning
-	if needs := e.NotChecked(pod); len(needs) > 0 {
+	if needs := c.Engine().NotChecked(pod); len(needs) > 0 {
 		found = append(found, sim.Warning{Code: sim.WarnNotChecked, Object: subject,
 			Message: "judged without " + strings.Join(needs, ", ")})
 	}
-	if gated(pod) {
-		var gates []string
-		for _, gate := range pod.Spec.SchedulingGates {
-			gates = append(gates, gate.Name)
-		}
-		found = append(found, sim.Warning{Code: WarnSchedulingGated, Object: subject,
-			Message: fmt.Sprintf("the pod stays Pending until its scheduling gates are removed: %s", strings.Join(gates, ", "))})
+	if obstacle := obstacle(c, pod); obstacle != "" {
+		found = append(found, sim.Warning{Code: WarnNotScheduled, Object: subject, Message: obstacle})
 	}
 	return found
 }
 
-func gated(pod *v1.Pod) bool { return len(pod.Spec.SchedulingGates) > 0 }
+// obstacle is what keeps a pod from running whatever the nodes say, or "".
+func obstacle(c *sim.Cluster, pod *v1.Pod) string {
+	if pod.Status.Phase == v1.PodFailed {
+		return strings.TrimSpace("the pod has failed, and is not scheduled again. " + pod.Status.Message)
+	}
+	return c.Obstacle(pod)
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/berth-sched/berth/internal/engine"
+	"github.com/berth-sched/berth/internal/explain"
 	"github.com/berth-sched/berth/internal/rules"
 	"github.com/berth-sched/berth/internal/sim"
 )
@@ -54,11 +55,13 @@ func (l Limit) String() string {
 func Measure(c *sim.Cluster, workload sim.Ref) (Capacity, error) {
 	capacity := Capacity{Workload: workload}
 	capacity.Running, capacity.Pending = replicas(c.Result().Pods, workload)
+	if pod, err := c.Subject(workload); err == nil { // any error is Fill's too
+		capacity.Warnings = explain.Warnings(c, workload, pod)
+	}
 	err := c.Try(func() error {
 		room, err := c.Fill(workload, sim.MaxReplicas)
 		if err == nil {
 			capacity.More, capacity.Limit = room.Placed, limit(c, room, openNodes)
-			capacity.Warnings = slices.DeleteFunc(slices.Clone(c.Result().Warnings), func(w sim.Warning) bool { return w.Object != workload })
 		}
 		return err
 	})
@@ -83,8 +86,12 @@ func limit(c *sim.Cluster, room sim.Room, pick func([]engine.NodeVerdict) []engi
 	if room.Next == nil {
 		return Limit{Message: fmt.Sprintf("nothing yet: berth stops counting at %d", room.Placed)}
 	}
+	verdicts := c.Engine().Explain(room.Next)
+	if verdicts.Node != "" { // no rule is to blame
+		return Limit{Message: room.Message}
+	}
 	counts := map[Blocker]int{}
-	for _, node := range pick(c.Engine().Explain(room.Next).Nodes) {
+	for _, node := range pick(verdicts.Nodes) {
 		for _, reason := range node.Reasons {
 			counts[Blocker{Rule: reason.Rule, Message: reason.Message}]++
 		}

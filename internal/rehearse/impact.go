@@ -29,8 +29,10 @@ func impacts(sections []sim.Section) []Impact {
 	index := map[sim.Ref]int{}
 	for _, section := range sections {
 		problems := map[sim.Ref]string{}
-		for _, problem := range slices.Backward(section.Problems) {
-			problems[problem.Object] = problem.Message
+		for _, problem := range section.Problems {
+			if problems[problem.Object] == "" || problem.Kind == sim.Unschedulable {
+				problems[problem.Object] = problem.Message
+			}
 		}
 		for _, change := range section.Workloads {
 			i, known := index[change.Workload]

@@ -83,13 +83,8 @@ func drawGrowth(p *page, g rehearse.Growth) {
 	case g.Like == "":
 		p.textf(0, "There is room for %d of %s. With --like NODE, berth says how many nodes to add.", g.Most, goal)
 	default:
-		p.textf(0, "Adding nodes like %s cannot help: at most %d of %s run. On an added node the next meets:", g.Like, g.Most, goal)
-		for _, blocker := range g.Limit.Blockers {
-			p.textf(2, "%s: %s", blocker.Rule, blocker.Message)
-		}
-		if len(g.Limit.Blockers) == 0 {
-			p.textf(2, "%s", g.Limit.Message)
-		}
+		p.textf(0, "Adding nodes like %s cannot help: at most %d of %s run.", g.Like, g.Most, goal)
+		p.textf(2, "%s", g.Limit)
 	}
 }
 

@@ -42,12 +42,19 @@ func (e Explanation) drawHeadline(p *page, fitting int) {
 	if e.Asked.Kind != "Pod" {
 		subject = "The next pod of " + name(e.Asked)
 	}
-	if node := e.Pod.Spec.NodeName; node != "" {
-		p.textf(0, "%s is bound to %s, and is judged as if it were taken off it.", subject, node)
+	if node := e.Pod.Spec.NodeName; node != "" && e.Pod.Status.Phase == v1.PodRunning {
+		p.textf(0, "%s runs on %s, and is judged as if it were taken off it.", subject, node)
 		subject = "It"
+	} else if node != "" {
+		p.textf(0, "%s has the nodeName %s, which the scheduler does not question.", subject, node)
+		subject = "Without that it"
 	}
 	if e.Node != "" {
-		p.textf(0, "%s fits on %d of %s, and would go to %s.", subject, fitting, count(len(e.Nodes), "node"), e.Node)
+		outcome := "and would go to " + e.Node
+		if !e.Placeable() {
+			outcome = "but is not scheduled: see the warning"
+		}
+		p.textf(0, "%s fits on %d of %s, %s.", subject, fitting, count(len(e.Nodes), "node"), outcome)
 		return
 	}
 	if e.Preemption != nil {

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/berth-sched/berth/internal/sim"
@@ -22,23 +24,26 @@ func problemFinding(problem sim.Problem) finding {
 
 // drawProblems lists all problems, without repeating what stands beside a
 // Pending workload or in a step's section.
-func drawProblems(p *page, result *sim.Result, stepwise bool) {
+func drawProblems(p *page, result *sim.Result) {
 	if len(result.Problems) == 0 {
 		return
 	}
-	told := map[sim.Problem]bool{}
-	for _, section := range result.Sections {
+	firstSeen := map[sim.Problem]int{}
+	for i, section := range steps(result) {
 		for _, problem := range section.Problems {
-			told[problem] = stepwise
+			firstSeen[problem] = cmp.Or(firstSeen[problem], i+1)
 		}
 	}
 	p.paragraph()
 	p.textf(0, "Problems")
 	drawFindings(p, each(result.Problems, func(problem sim.Problem) finding {
-		if told[problem] || problem.Kind == sim.Unschedulable {
-			problem.Message = ""
+		f := problemFinding(problem)
+		if problem.Kind == sim.Unschedulable {
+			f.message = ""
+		} else if step := firstSeen[problem]; step > 0 {
+			f.message = fmt.Sprintf("see step %d", step)
 		}
-		return problemFinding(problem)
+		return f
 	}))
 }
 

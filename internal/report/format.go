@@ -8,8 +8,6 @@ import (
 	"io"
 	"unicode/utf16"
 	"unicode/utf8"
-
-	"sigs.k8s.io/yaml"
 )
 
 // Format is a way to print an answer.
@@ -51,22 +49,25 @@ func Write(w io.Writer, format Format, answer Answer) error {
 }
 
 func encode(document any, format Format) ([]byte, error) {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
+	var compact, text bytes.Buffer
+	encoder := json.NewEncoder(&compact)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
 	if err := encoder.Encode(document); err != nil {
 		return nil, err
 	}
-	if format == YAML {
-		return yaml.JSONToYAML(escapeJSON(text.Bytes()))
+	// Unlike the encoder's own indenting, this sizes its buffer once.
+	if err := json.Indent(&text, compact.Bytes(), "", "  "); err != nil {
+		return nil, err
 	}
-	return escapeJSON(text.Bytes()), nil
+	if format == YAML {
+		return escapeHidden(blockStyle(text.Bytes()), yamlEscape), nil
+	}
+	return escapeHidden(text.Bytes(), jsonEscape), nil
 }
 
-// escapeJSON escapes the control characters that JSON lets stand, as a terminal
-// would obey them. Beyond ASCII they can only be inside a string.
-func escapeJSON(text []byte) []byte {
+// escapeHidden escapes the control characters that JSON lets stand, as a
+// terminal would obey them. They can only be inside a quoted string.
+func escapeHidden(text []byte, escape func(to []byte, r rune) []byte) []byte {
 	var escaped []byte
 	for {
 		i := bytes.IndexFunc(text, func(r rune) bool { return r > '~' && isHidden(r) })
@@ -76,12 +77,18 @@ func escapeJSON(text []byte) []byte {
 			return append(escaped, text...)
 		}
 		r, size := utf8.DecodeRune(text[i:])
-		escaped, text = append(escaped, text[:i]...), text[i+size:]
-		for _, unit := range utf16.AppendRune(nil, r) {
-			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
-		}
+		escaped, text = escape(append(escaped, text[:i]...), r), text[i+size:]
 	}
 }
+
+func jsonEscape(to []byte, r rune) []byte {
+	for _, unit := range utf16.AppendRune(nil, r) {
+		to = fmt.Appendf(to, `\u%04x`, unit)
+	}
+	return to
+}
+
+func yamlEscape(to []byte, r rune) []byte { return fmt.Appendf(to, `\U%08x`, r) }
 
 // each converts a list, and never returns nil.
 func each[From, To any](list []From, convert func(From) To) []To {

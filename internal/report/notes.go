@@ -93,13 +93,20 @@ func (p *page) eventNotes(events []sim.Event) []string {
 		if event.Node == "" {
 			what = strings.ToLower(string(event.Kind)) + " while pending"
 		}
-		why := event.Reason
-		if why != "" && event.Detail != "" {
-			why += ", "
-		}
-		book.add(what, why+event.Detail, event.Pod.Name, event.Node, event.After)
+		book.add(what, cause(event), event.Pod.Name, event.Node, event.After)
 	}
 	return p.lines(book)
+}
+
+// cause joins an event's reason and detail without saying anything twice.
+func cause(event sim.Event) string {
+	if event.Kind == sim.Deleted || event.Reason == "" {
+		return event.Detail
+	}
+	if rest, repeats := strings.CutPrefix(event.Detail, strings.ToLower(event.Reason)); repeats || rest == "" {
+		return event.Reason + rest
+	}
+	return event.Reason + ", " + event.Detail
 }
 
 // podNotes says which pods do not run in the end, and why.

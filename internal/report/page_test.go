@@ -31,7 +31,7 @@ func TestWrapKeepsTheSchedulersPhrasesWhole(t *testing.T) {
 
 func TestWrapLosesNothingAndOverflowsOnlyOnOneWord(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.StringMatching(`([a-zé]{1,30}[.,;:]? ){0,40}end`).Draw(t, "text")
+		text := rapid.StringMatching(`([a-zé]{1,30}[.,;:]? )*end`).Draw(t, "text")
 		room := rapid.IntRange(10, 100).Draw(t, "room")
 		lines := wrap(text, room, breaks)
 		if joined := strings.Join(lines, ""); joined != text {

@@ -28,7 +28,7 @@ func (plan Plan) Fails() bool {
 }
 
 func (plan Plan) draw(p *page) {
-	stepwise := slices.ContainsFunc(plan.Sections, func(s sim.Section) bool { return s.Cause == sim.ByStep })
+	stepwise := len(steps(plan.Result)) > 0
 	if stepwise {
 		drawSections(p, plan.Sections)
 		p.paragraph()
@@ -45,7 +45,7 @@ func (plan Plan) draw(p *page) {
 		drawTrials(p, *plan.Trials)
 	}
 	drawWarnings(p, plan.Warnings)
-	drawProblems(p, plan.Result, stepwise)
+	drawProblems(p, plan.Result)
 	plan.drawTotals(p)
 }
 
@@ -67,7 +67,7 @@ func (plan Plan) drawTotals(p *page) {
 			totals += fmt.Sprintf(", %d %s", rare.pods, rare.state)
 		}
 	}
-	p.textf(0, "Plan: %s on %s. %s", totals, count(plan.Nodes, "node"), plan.verdict())
+	p.textf(0, "Plan: %s; %s. %s", totals, count(plan.Nodes, "node"), plan.verdict())
 }
 
 func (plan Plan) verdict() string {

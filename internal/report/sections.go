@@ -8,6 +8,11 @@ import (
 	"github.com/berth-sched/berth/internal/sim"
 )
 
+// steps returns the sections that steps began.
+func steps(result *sim.Result) []sim.Section {
+	return slices.DeleteFunc(slices.Clone(result.Sections), func(s sim.Section) bool { return s.Cause != sim.ByStep })
+}
+
 // drawSections shows each step, and what came before the first if anything did.
 func drawSections(p *page, sections []sim.Section) {
 	number := 0

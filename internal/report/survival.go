@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/berth-sched/berth/internal/rehearse"
+	"github.com/berth-sched/berth/internal/sim"
 )
 
 type survivalDoc struct {
@@ -47,53 +48,62 @@ func newImpactDoc(i rehearse.Impact) impactDoc {
 
 func drawSurvival(p *page, s rehearse.Survival) {
 	p.paragraph()
-	subject := "LOST"
+	verb := "losing"
 	if s.By == rehearse.Upgrade {
-		subject = "DRAINED"
+		verb = "draining"
 		p.textf(0, "Draining and uncordoning each node in turn")
 	} else {
 		p.textf(0, "Losing each %s in turn", s.By)
 	}
-	var rows []row
+	cases := slices.SortedFunc(slices.Values(s.Cases), func(a, b rehearse.Case) int { return compareNames(a.Name, b.Name) })
+	p.grid("failure", []string{"WORKLOAD", "READY", "FEWEST", "AFTER", "RESULT"}, p.impactRows(cases, verb))
 	var survived []string
-	for _, c := range slices.SortedFunc(slices.Values(s.Cases), func(a, b rehearse.Case) int { return compareNames(a.Name, b.Name) }) {
-		rows = append(rows, p.caseRows(c)...)
+	var blocked []sim.Problem
+	for _, c := range cases {
+		blocked = append(blocked, c.Problems...)
 		if c.Survives() {
 			survived = append(survived, c.Name)
 		}
 	}
-	p.grid("failure", []string{subject, "WORKLOAD", "READY", "FEWEST", "AFTER", "RESULT"}, rows)
+	drawFindings(p, each(blocked, problemFinding))
 	if len(survived) > 0 {
 		p.textf(2, "Every workload survives %d of %s: %s", len(survived), count(len(s.Cases), "case"), p.list(survived))
 	}
 }
 
-// caseRows shows what fails in a case and, on a wide page, what recovers too.
-func (p *page) caseRows(c rehearse.Case) []row {
-	var rows []row
-	for _, problem := range c.Problems {
-		rows = append(rows, row{cells: []string{c.Name, "", "", "", "", string(problem.Kind)}, notes: []string{problem.Message}, troubled: true})
-	}
-	for _, impact := range c.Impacts {
-		if !impact.Fails() && !p.wide {
-			continue
+// impactRows has a row for each way in which a workload fails, with the cases
+// that lead to it. A wide page also has those in which it recovers.
+func (p *page) impactRows(cases []rehearse.Case, verb string) []row {
+	var impacts []rehearse.Impact
+	causes := map[rehearse.Impact][]string{}
+	for _, c := range cases {
+		for _, impact := range c.Impacts {
+			if !impact.Fails() && !p.wide {
+				continue
+			}
+			if causes[impact] == nil {
+				impacts = append(impacts, impact)
+			}
+			causes[impact] = append(causes[impact], c.Name)
 		}
-		r := row{troubled: !impact.Recovers(), cells: []string{c.Name, name(impact.Workload),
-			strconv.Itoa(impact.Before), strconv.Itoa(impact.Fewest), strconv.Itoa(impact.After), result(impact)}}
+	}
+	slices.SortStableFunc(impacts, func(a, b rehearse.Impact) int { return rehearse.CompareRefs(a.Workload, b.Workload) })
+	return each(impacts, func(impact rehearse.Impact) row {
+		note := verb + " " + p.list(causes[impact])
 		if impact.Message != "" {
-			r.notes = []string{impact.Message}
+			note += ": " + impact.Message
 		}
-		rows = append(rows, r)
-	}
-	return rows
+		return row{notes: []string{note}, troubled: impact.LosesAll(), cells: []string{name(impact.Workload),
+			strconv.Itoa(impact.Before), strconv.Itoa(impact.Fewest), strconv.Itoa(impact.After), result(impact)}}
+	})
 }
 
 func result(impact rehearse.Impact) string {
 	switch {
 	case impact.LosesAll() && impact.Recovers():
-		return "loses all replicas, then recovers"
+		return "loses all, then recovers"
 	case impact.LosesAll():
-		return "loses all replicas, does not recover"
+		return "loses all, does not recover"
 	case impact.Recovers():
 		return "recovers"
 	}

@@ -118,7 +118,8 @@ func drawWorkloads(p *page, result *sim.Result, withEvents bool) {
 		}
 		var notes []string
 		if withEvents {
-			notes = p.eventNotes(w.events)
+			// A pod that the kubelet refused is among the failed ones.
+			notes = p.eventNotes(slices.DeleteFunc(slices.Clone(w.events), func(e sim.Event) bool { return e.Kind == sim.Refused }))
 		}
 		notes = append(notes, p.podNotes(w.pods)...)
 		return row{
