@@ -8,6 +8,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -138,6 +139,8 @@ func mismatch(value jsontext.Value, t reflect.Type, err error) string {
 	switch kind := value.Kind(); {
 	case t.Kind() == reflect.String && (kind == '0' || kind == 't' || kind == 'f'):
 		return message + "; put it in quotes"
+	case errors.Is(err, strconv.ErrRange):
+		return fmt.Sprintf("%s is too large for this field", describe(value))
 	case kind == '"' && json.Unmarshal(bytes.Trim(value, `"`), reflect.New(t).Interface()) == nil:
 		return message + "; remove the quotes"
 	case t.Kind() == reflect.Slice && kind == '{':
@@ -159,7 +162,7 @@ func expectation(t reflect.Type) string {
 	byKind := map[reflect.Kind]string{
 		reflect.String: "text",
 		reflect.Bool:   "true or false",
-		reflect.Int32:  "a whole number of at most 2147483647",
+		reflect.Int32:  "a whole number",
 		reflect.Int64:  "a whole number",
 		reflect.Slice:  "a list",
 	}

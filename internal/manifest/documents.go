@@ -59,9 +59,16 @@ func (d document) values() []Entry {
 	if d.err != nil {
 		return []Entry{{Err: d.err}}
 	}
-	if !kubeyaml.IsJSONBuffer(d.text) {
-		return d.yamlValues()
+	if kubeyaml.IsJSONBuffer(d.text) {
+		return d.jsonValues()
 	}
+	if values, ok := d.blockListValues(); ok {
+		return values
+	}
+	return d.yamlValues()
+}
+
+func (d document) jsonValues() []Entry {
 	var values []Entry
 	for tokens := newTokens(bytes.NewReader(d.text), d.start); ; {
 		value, source, err := tokens.value()

@@ -56,6 +56,7 @@ func TestLimitsAndUnreadableText(t *testing.T) {
 		"deep YAML":          {"a: " + strings.Repeat("[", 20_000), ":1: nested deeper than the limit of 10000"},
 		"deep JSON":          {`{"a": ` + strings.Repeat("[", 20_000), ":1: nested deeper than the limit of 10000"},
 		"deep Lists":         {strings.Repeat(`{"kind": "List", "items": [`, 50) + strings.Repeat("]}", 50), "Lists are nested deeper than the limit of 10"},
+		"many faults":        {pod + "  initContainers: [" + strings.Repeat("1,", 600) + "]", ":1: Pod/web: 100 more errors are not shown"},
 		"UTF-16 with no BOM": {noMark, ":1: found a control character: the file is not text, or is UTF-16 without"},
 		"CR alone":           {strings.ReplaceAll(clean, "\n", "\r"), "lines end in a carriage return alone"},
 	} {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -12,7 +13,7 @@ import (
 // cost kubectl's decoder too much, or what it would drop or fail on without
 // naming a line. Faults of syntax are left for that decoder to report.
 func (d document) inspect() (outline, *Error) {
-	found := outline{firstLine: d.start.Line}
+	found := outline{text: d.text, firstLine: d.start.Line, converted: true}
 	decoder := yaml.NewDecoder(bytes.NewReader(d.text))
 	var root, next yaml.Node
 	if decoder.Decode(&root) != nil || len(root.Content) == 0 {
@@ -66,6 +67,8 @@ func (in inspection) size(node *yaml.Node) (int, *Error) {
 	}
 	return total, nil
 }
+
+var notFinite = regexp.MustCompile(`(?i)^[-+]?\.(inf|nan)$`)
 
 // notJSON finds YAML that has no equal in JSON.
 func (in inspection) notJSON(node *yaml.Node) *Error {

@@ -14,6 +14,8 @@ const (
 	// maxAliasGrowth is how many times its written size a document may be once
 	// its aliases are expanded.
 	maxAliasGrowth = 100
+	// maxErrorsOfAnObject bounds the search for lines, each of which reads a mapping's keys.
+	maxErrorsOfAnObject = 500
 	// maxQuantityDigits and maxQuantityExponent keep quantities cheap:
 	// Kubernetes computes every digit of 1e999999999.
 	maxQuantityDigits   = 100

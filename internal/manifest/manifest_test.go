@@ -102,6 +102,7 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 		"JSON with a comment":  {nodeJSON + " # one\n---\n" + podJSON, [2]int{1, 3}},
 		"JSON with a float":    {nodeJSON + "\n" + strings.Replace(podJSON, "3", "3.0", 1), [2]int{1, 2}},
 		"YAML List":            {listOf(node, pod), [2]int{3, 7}},
+		"alias across items":   {listOf("&n\n"+node, strings.Replace(pod, "apiVersion: v1", "<<: *n", 1)), [2]int{3, 8}},
 		"nested Lists":         {listOf(listOf(node), listOf(), pod), [2]int{5, 13}},
 		"JSON List":            {"{\n\t\"items\": [\n\t\t" + nodeJSON + ",\n\n\t\t" + podJSON + "],\n\"kind\": \"List\", \"apiVersion\": \"v1\"}", [2]int{3, 5}},
 		"typed list":           {nodeJSON + "\n" + `{"apiVersion": "v1", "items": [{` + podBody + `}], "kind": "PodList"}`, [2]int{1, 2}},
@@ -121,6 +122,14 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 	}
 }
 
+func TestAListIsNotCutWithinQuotes(t *testing.T) {
+	const text = "\nitems:\n- {apiVersion: v1, kind: Node}\n"
+	input := mustRead(t, "apiVersion: v1\nkind: ConfigMap\ndata: {a: '"+text+"'}\n")
+	if len(input.Objects) != 1 || !strings.Contains(input.Objects[0].Value.(*v1.ConfigMap).Data["a"], "kind: Node") {
+		t.Errorf("got %v", values(input))
+	}
+}
+
 func TestWarnings(t *testing.T) {
 	for name, c := range map[string]struct{ text, objects, warning string }{
 		"object twice": {clean + "---\n" + node, "Node/n1 Pod/web Node/n1",
@@ -129,6 +138,8 @@ func TestWarnings(t *testing.T) {
 			`<stdin>:5 DuplicateKey Node/n2: duplicate key "name" replaces the one on line 4`},
 		"key twice in JSON": {strings.Replace(nodeJSON, `"n1"`, "\"n1\",\n\"name\": \"n2\"", 1), "Node/n2",
 			`<stdin>:2 DuplicateKey Node/n2: duplicate key "name" replaces the one on line 1`},
+		"key twice in a List": {listOf(node + "  name: n2\n"), "Node/n2",
+			`<stdin>:7 DuplicateKey Node/n2: duplicate key "name" replaces the one on line 6`},
 		"forgotten separator": {node + pod, "Pod/web",
 			`<stdin>:5 DuplicateKey Pod/web: duplicate key "apiVersion" replaces the one on line 1, so the object before it is lost; is a "---" missing?`},
 		"forgotten between Lists": {listOf(node) + listOf(pod), "Pod/web",

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"fmt"
 	"iter"
 	"strconv"
 	"strings"
@@ -8,20 +9,22 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// outline knows the line of each field of one object. YAML comes with its tree,
-// which inspect has checked. JSON is parsed, as YAML, only when a line is wanted.
+// outline knows the line of each field of one object. It has a tree, or else the
+// text to parse when a line is wanted: JSON, or YAML that inspect has passed.
 type outline struct {
 	node *yaml.Node
-	json []byte
+	text []byte
 	// firstLine is the line of the file that the tree counts as its line 1.
 	firstLine int
+	// converted is set if the file has YAML, so that the lines of the object's JSON mean nothing.
+	converted bool
 }
 
 // parsed returns the outline with its tree. That stays nil for the rare JSON
 // that is not YAML, whose fields are then located at the object.
 func (o outline) parsed() outline {
 	var root yaml.Node
-	if o.node == nil && yaml.Unmarshal(o.json, &root) == nil && len(root.Content) > 0 {
+	if o.node == nil && yaml.Unmarshal(o.text, &root) == nil && len(root.Content) > 0 {
 		o.node = root.Content[0]
 	}
 	return o
@@ -39,9 +42,12 @@ func (o outline) lineOf(node *yaml.Node) int {
 	return o.firstLine + node.Line - 1
 }
 
-// items returns the outlines of a List's items.
+// items returns the outlines of a converted List's items.
 func (o outline) items() []outline {
-	if o.node == nil {
+	if !o.converted {
+		return nil
+	}
+	if o = o.parsed(); o.node == nil {
 		return nil
 	}
 	_, list := member(o.node, "items")
@@ -50,7 +56,7 @@ func (o outline) items() []outline {
 	}
 	var items []outline
 	for _, item := range resolve(list).Content {
-		items = append(items, outline{node: item, firstLine: o.firstLine})
+		items = append(items, outline{node: item, firstLine: o.firstLine, converted: true})
 	}
 	return items
 }
@@ -59,6 +65,9 @@ func (o outline) items() []outline {
 func (o outline) place(errs Errors, start Source, object string) Errors {
 	if len(errs) > 0 {
 		o = o.parsed()
+	}
+	if more := len(errs) - maxErrorsOfAnObject; more > 0 {
+		errs = append(errs[:maxErrorsOfAnObject], &Error{Message: fmt.Sprintf("%d more errors are not shown", more)})
 	}
 	for _, err := range errs {
 		err.Source, err.Object = o.locate(start, err.Field), object

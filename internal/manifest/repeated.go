@@ -11,17 +11,18 @@ import (
 // settleRepeatedKeys leaves only the last of equal keys in the entry's JSON, as
 // kubectl does, and warns of the others.
 func (e *Entry) settleRepeatedKeys() []Warning {
-	if e.outline.node == nil {
+	if !e.outline.converted {
 		if jsontext.Value(e.JSON).IsValid() {
 			return nil
 		}
-		e.JSON, e.outline = normalize(e.JSON), e.outline.parsed()
+		e.JSON = normalize(e.JSON)
 		e.Type = cmp.Or(typeOf(e.JSON), e.Type)
 	}
+	tree := e.outline.parsed()
 	var warnings []Warning
 	var walk func(node *yaml.Node)
 	walk = func(node *yaml.Node) {
-		warnings = append(warnings, e.repeatedKeys(node)...)
+		warnings = append(warnings, tree.repeatedKeys(node, e.Source.File)...)
 		if e.IsList {
 			return // the items have entries of their own
 		}
@@ -29,8 +30,8 @@ func (e *Entry) settleRepeatedKeys() []Warning {
 			walk(child)
 		}
 	}
-	if e.outline.node != nil {
-		walk(e.outline.node)
+	if tree.node != nil {
+		walk(tree.node)
 	}
 	if len(warnings) > 0 {
 		name := e.name()
@@ -41,7 +42,7 @@ func (e *Entry) settleRepeatedKeys() []Warning {
 	return warnings
 }
 
-func (e *Entry) repeatedKeys(node *yaml.Node) []Warning {
+func (o outline) repeatedKeys(node *yaml.Node, file string) []Warning {
 	var warnings []Warning
 	seen := map[string]*yaml.Node{}
 	for key := range pairs(node) {
@@ -53,10 +54,10 @@ func (e *Entry) repeatedKeys(node *yaml.Node) []Warning {
 		}
 		warning := Warning{
 			Code:    DuplicateKey,
-			Source:  Source{e.Source.File, e.outline.lineOf(key)},
-			Message: fmt.Sprintf("duplicate key %q replaces the one on line %d", name, e.outline.lineOf(earlier)),
+			Source:  Source{file, o.lineOf(key)},
+			Message: fmt.Sprintf("duplicate key %q replaces the one on line %d", name, o.lineOf(earlier)),
 		}
-		if node == e.outline.node && (name == "apiVersion" || name == "kind") {
+		if node == o.node && (name == "apiVersion" || name == "kind") {
 			warning.Message += `, so the object before it is lost; is a "---" missing?`
 			return []Warning{warning} // the other keys repeat for the same reason
 		}

@@ -103,8 +103,8 @@ func appendMember(entry *Entry, end int, name []byte, line int, tokens *tokens) 
 
 func (s splitter) emitRest(rest Entry) error {
 	rest.Type = cmp.Or(s.document.Type, typeOf(rest.JSON))
-	rest.outline = outline{json: rest.JSON, firstLine: rest.Source.Line}
-	if s.document.outline.node != nil {
+	rest.outline = outline{text: rest.JSON, firstLine: rest.Source.Line}
+	if s.document.outline.converted {
 		rest.outline = s.document.outline
 	}
 	if !s.yield(rest) {
@@ -147,7 +147,7 @@ func (s splitter) item(item Entry) bool {
 }
 
 func jsonEntry(value []byte, source Source) Entry {
-	return Entry{Type: typeOf(value), JSON: value, Source: source, outline: outline{json: value, firstLine: source.Line}}
+	return Entry{Type: typeOf(value), JSON: value, Source: source, outline: outline{text: value, firstLine: source.Line}}
 }
 
 func notAnObject(source Source, value jsontext.Value) *Error {

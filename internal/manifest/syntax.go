@@ -18,11 +18,19 @@ var (
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
 	// It counts lines from 0 in the errors of its parser, and from 1 in those of its scanner.
 	parserError = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<)`)
-
-	templateAction = regexp.MustCompile(`^[^"'#]*\{\{`)
-	tabIndentation = regexp.MustCompile(`^[ -]*\t`)
-	notFinite      = regexp.MustCompile(`(?i)^[-+]?\.(inf|nan)$`)
 )
+
+// commonCauses are the mistakes behind most errors of syntax, by how their line looks.
+var commonCauses = []struct {
+	line    *regexp.Regexp
+	message string
+}{
+	{regexp.MustCompile(`^[ -]*\t`), "the line is indented with a tab, which YAML does not allow; use spaces"},
+	{regexp.MustCompile(`^[^"'#]*\{\{`), unrenderedTemplate},
+	{regexp.MustCompile(`^[^"'#]*\x{A0}`), "the line has a no-break space, as text from a web page may; use a plain space"},
+	{regexp.MustCompile("^```"), "this is a Markdown code fence; remove it"},
+	{regexp.MustCompile(`^\s*//`), "// does not start a comment in JSON or YAML; remove the line"},
+}
 
 // explain words an error of kubectl's YAML decoder, and finds its line.
 func (d document) explain(err error) *Error {
@@ -65,13 +73,14 @@ func (d document) commonCause(line int) *Error {
 	lines := bytes.Split(d.text, []byte{'\n'})
 	line = min(line, len(lines))
 	for n, looked := line, 0; n >= 1 && looked < 3; n-- {
-		switch text := lines[n-1]; {
-		case len(bytes.TrimSpace(text)) == 0 && n < line:
+		text := lines[n-1]
+		if len(bytes.TrimSpace(text)) == 0 && n < line {
 			continue
-		case tabIndentation.Match(text):
-			return d.at(n).errorf("the line is indented with a tab, which YAML does not allow; use spaces")
-		case templateAction.Match(text):
-			return d.at(n).errorf(unrenderedTemplate)
+		}
+		for _, cause := range commonCauses {
+			if cause.line.Match(text) {
+				return d.at(n).errorf("%s", cause.message)
+			}
 		}
 		looked++
 	}

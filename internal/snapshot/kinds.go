@@ -1,6 +1,8 @@
 package snapshot
 
 import (
+	"strings"
+
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
@@ -44,10 +46,11 @@ func (k Kind) String() string {
 	return schema.GroupResource{Group: k.Group, Resource: k.Resource}.String()
 }
 
-// kindOf ignores the version, since an older or newer one has mostly the same fields.
+// kindOf ignores the version, since an older or newer one has mostly the same
+// fields. A group without a dot, such as "extensions", is never a custom kind's.
 func kindOf(written schema.GroupKind) (Kind, bool) {
 	for _, kind := range Kinds {
-		if kind.GroupKind() == written {
+		if strings.EqualFold(kind.Kind, written.Kind) && (kind.Group == written.Group || !strings.Contains(written.Group, ".")) {
 			return kind, true
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,7 +42,9 @@ func Read(path string, stdin io.Reader) (*Snapshot, error) {
 	s := &Snapshot{}
 	var fatal, errs manifest.Errors
 	for _, result := range parallel.Map(s.items(manifest.Entries(name, text), &fatal), s.decode) {
-		s.collect(result)
+		if result.object != nil {
+			s.Objects = append(s.Objects, result.object)
+		}
 		errs = append(errs, result.errs...)
 	}
 	switch {
@@ -103,23 +106,16 @@ func (s *Snapshot) readHeader(list manifest.Entry) manifest.Errors {
 	return errs
 }
 
-// decoded is what became of one entry: an object, a skipped kind, or errors.
+// decoded is what became of one entry: an object, errors, or for another kind nothing.
 type decoded struct {
-	object  runtime.Object
-	skipped string
-	errs    manifest.Errors
+	object runtime.Object
+	errs   manifest.Errors
 }
 
 func (s *Snapshot) decode(entry manifest.Entry) decoded {
-	if entry.Type.Kind == "" {
-		return decoded{errs: entry.Errorf("kind", "is missing: this is no Kubernetes object, or the file is truncated")}
-	}
 	kind, ok := kindOf(entry.Type.GroupVersionKind().GroupKind())
 	if !ok {
-		if entry.Type.APIVersion == "" {
-			return decoded{errs: entry.Errorf("apiVersion", "is missing")}
-		}
-		return decoded{skipped: entry.Type.Kind}
+		return decoded{errs: checkOtherKind(entry)}
 	}
 	obj, _ := scheme.Scheme.New(kind.GroupVersionKind) // it has all the Kinds
 	if errs := entry.Decode(obj, optionsFor(entry)); errs != nil {
@@ -132,14 +128,15 @@ func (s *Snapshot) decode(entry manifest.Entry) decoded {
 	return decoded{object: obj}
 }
 
-func (s *Snapshot) collect(result decoded) {
-	if result.object != nil {
-		s.Objects = append(s.Objects, result.object)
+var kindName = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
+
+// checkOtherKind keeps a damaged object from being skipped as one of no interest.
+func checkOtherKind(entry manifest.Entry) manifest.Errors {
+	switch {
+	case entry.Type.Kind == "":
+		return entry.Errorf("kind", "is missing: this is no Kubernetes object, or the file is truncated")
+	case !kindName.MatchString(entry.Type.Kind):
+		return entry.Errorf("kind", "%q is not the name of a kind", entry.Type.Kind)
 	}
-	if result.skipped != "" {
-		if s.Skipped == nil {
-			s.Skipped = map[string]int{}
-		}
-		s.Skipped[result.skipped]++
-	}
+	return nil
 }

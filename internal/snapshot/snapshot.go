@@ -22,8 +22,6 @@ type Snapshot struct {
 	// Missing names the resources that the user was not allowed to list, such as
 	// "deployments.apps".
 	Missing []string
-	// Skipped counts, by kind, the objects of the file that berth does not read.
-	Skipped map[string]int
 
 	shared shared
 }

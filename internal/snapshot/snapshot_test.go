@@ -69,9 +69,6 @@ func TestFormatV1(t *testing.T) {
 	if strings.Contains(strings.ToLower(stored), "private") {
 		t.Error("the snapshot holds something private")
 	}
-	if want := map[string]int{"ConfigMap": 1, "Secret": 1, "Widget": 1}; !cmp.Equal(s.Skipped, want) {
-		t.Errorf("skipped %v, want %v", s.Skipped, want)
-	}
 	if got := must(read(stored)).Missing; !slices.Equal(got, s.Missing) {
 		t.Errorf("missing %v, want %v", got, s.Missing)
 	}
@@ -88,6 +85,7 @@ func TestEverySpellingGivesTheSameObjects(t *testing.T) {
 		"gzipped JSON":      gzipped(asJSON(cluster())),
 		"gzipped YAML":      gzipped(cluster()),
 		"CRLF and BOM":      "\ufeff" + strings.ReplaceAll(asJSON(cluster()), "\n", "\r\n"),
+		"an old group":      strings.Replace(cluster(), "apiVersion: apps/v1", "apiVersion: extensions/v1beta1", 1),
 		"berth's JSON":      written(t, want, snapshot.JSON),
 		"berth's YAML":      written(t, want, snapshot.YAML),
 		"stream of objects": strings.Join(stream, "\n"),
@@ -137,6 +135,7 @@ func TestErrors(t *testing.T) {
 		`{"kind": "List", "items": [` + "\n\n" + badPod + "]}":                           `<stdin>:4: Pod/a: spec.containers[0].resources.limits[cpu]: "2 cores" is not a quantity`,
 		"{\"apiVersion\": \"v1\",\n\"kind\": \"Node\",\n\n\"spec\": {\"taints\": true}}": "<stdin>:4: Node: spec.taints: expected a list",
 		`{"apiVersion": "v1", "kind": "Node"}`:                                           "<stdin>:1: Node: metadata.name: is missing",
+		`{"apiVersion": "v1", "kind": "Node "}`:                                          `kind: "Node " is not the name of a kind`,
 		strings.Repeat(badPod, 70):                                                       "<stdin>: and 20 more errors",
 	} {
 		if _, err := read(text); !strings.Contains(fmt.Sprint(err), want) {

@@ -92,7 +92,7 @@ items:
   spec: {externalName: private, selector: {app: web}}
 - {apiVersion: v1, data: {private: private}, kind: ConfigMap, metadata: {name: private}}
 - {apiVersion: v1, data: {private: private}, kind: Secret, metadata: {name: private}}
-- {apiVersion: example.com/v1, kind: Widget, metadata: {name: private}}
+- {apiVersion: example.com/v1, kind: Service, metadata: {name: private}}
 kind: List
 metadata:
   resourceVersion: ""

@@ -1,0 +1,44 @@
+package snapshot_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/berth-sched/berth/internal/engine"
+	"github.com/berth-sched/berth/internal/gen"
+	"github.com/berth-sched/berth/internal/snapshot"
+)
+
+func engineOf(objects []runtime.Object) *engine.Engine {
+	e := engine.New(engine.Options{})
+	for _, obj := range objects {
+		e.Set(obj)
+	}
+	return e
+}
+
+// A field that the engine reads and Trim drops shows here as a different answer.
+func TestASnapshotKeepsWhatTheEngineReads(t *testing.T) {
+	samePod := cmp.Comparer(func(a, b *v1.Pod) bool { return a.Namespace == b.Namespace && a.Name == b.Name })
+	for seed := range uint64(60) {
+		cluster := gen.NewSized(seed, 8)
+		text := written(t, &snapshot.Snapshot{Objects: cluster.Objects()}, snapshot.JSON)
+		whole, saved := engineOf(cluster.Objects()), engineOf(must(snapshot.Read("-", strings.NewReader(text))).Objects)
+		for range 10 {
+			pod := cluster.NewPod()
+			trimmed := pod.DeepCopy()
+			snapshot.Trim(trimmed)
+			if diff := cmp.Diff(whole.Explain(pod), saved.Explain(trimmed), samePod, cmpopts.EquateEmpty()); diff != "" {
+				t.Fatalf("seed %d: %s", seed, diff)
+			}
+			if diff := cmp.Diff(whole.NotChecked(pod), saved.NotChecked(trimmed)); diff != "" {
+				t.Fatalf("seed %d: %s", seed, diff)
+			}
+		}
+	}
+}
