@@ -57,8 +57,8 @@ func (c *Cluster) NodeCount() int { return len(c.nodes) - len(c.freeIDs) }
 // IDLimit returns a bound above every NodeID.
 func (c *Cluster) IDLimit() int { return len(c.nodes) }
 
-// AllNodes returns a new set of every node.
-func (c *Cluster) AllNodes() NodeSet { return c.all.Clone() }
+// AllNodes returns the set of every node, which is the cluster's own.
+func (c *Cluster) AllNodes() NodeSet { return c.all }
 
 // NoNodes returns a new empty set.
 func (c *Cluster) NoNodes() NodeSet { return NewNodeSet(len(c.nodes)) }

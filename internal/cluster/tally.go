@@ -34,10 +34,10 @@ type tallyKey struct {
 	all      bool
 }
 
-// HoldTally returns a counter's sums by domain, over the eligible nodes or with
-// nil over all. The caller must release it, and must not change the set.
-func (c *Cluster) HoldTally(counter *Counter, topology TopologyKey, eligible *NodeSet) *Tally {
-	key := tallyKey{counter: counter, topology: topology, all: eligible == nil || eligible.Len() == c.NodeCount()}
+// HoldTally returns a counter's sums by domain, over the eligible nodes.
+// The caller must release it, and must not change the set.
+func (c *Cluster) HoldTally(counter *Counter, topology TopologyKey, eligible NodeSet) *Tally {
+	key := tallyKey{counter: counter, topology: topology, all: eligible.Len() == c.NodeCount()}
 	if !key.all {
 		c.key.reset()
 		for _, word := range eligible.bits.Words() {
@@ -49,7 +49,7 @@ func (c *Cluster) HoldTally(counter *Counter, topology TopologyKey, eligible *No
 	if t == nil {
 		t = &Tally{Counter: counter, Topology: c.holdTopology(topology), key: key}
 		if !key.all {
-			t.eligible = *eligible
+			t.eligible = eligible
 		}
 		c.tallies[key] = t
 		counter.tallies.add(t)

@@ -134,7 +134,7 @@ func (a *attempt) inBurst() bool {
 		nodesPerChange     = 64 // a search costs about as much as refiling one node in so many
 	)
 	s, now := a.shape, a.cluster.Touched.End()
-	if s.streak++; int(now-s.cursor) > 2+a.cluster.NodeCount()/nodesPerChange {
+	if s.streak++; int(now-s.cursor) > 8+a.cluster.NodeCount()/nodesPerChange {
 		s.streak = 0
 	}
 	s.cursor = now

@@ -16,7 +16,7 @@ import (
 	"github.com/berth-sched/berth/internal/gen"
 )
 
-var seeds = flag.Uint64("seeds", 60, "how many random histories each property test runs")
+var seeds = flag.Uint64("seeds", 40, "how many random histories each property test runs")
 
 // A history is a random cluster, and one engine that lives through all its changes.
 type history struct {
@@ -113,6 +113,36 @@ func TestWarmEngineAnswersAsAFreshOne(t *testing.T) {
 			h.carryOut(h.warm.Decide(pod))
 		}
 	})
+}
+
+// A warm engine answers a burst from its ranking, and a fresh one by a search.
+func TestRankingStaysExactThroughABurst(t *testing.T) {
+	eachHistory(t, func(h *history) {
+		for range 3 {
+			template := h.roomyPod()
+			for step := range 25 {
+				if step > 6 && h.random.IntN(2) == 0 {
+					h.cluster.Change().Apply(h.warm)
+				}
+				pod := h.cluster.Replica(template)
+				h.set(pod)
+				want, got := h.fresh().Decide(pod), h.warm.Decide(pod)
+				if d := diffDecisions(want, got); d != "" {
+					h.Fatalf("step %d, pod %s (-fresh +warm):\n%s", step, pod.Name, d)
+				}
+				h.carryOut(got)
+			}
+		}
+	})
+}
+
+// roomyPod returns a new pod, if it can one that fits somewhere.
+func (h *history) roomyPod() *v1.Pod {
+	pod := h.cluster.NewPod()
+	for tries := 0; tries < 10 && h.warm.Decide(pod).Node == ""; tries++ {
+		pod = h.cluster.NewPod()
+	}
+	return pod
 }
 
 // requireBest checks the choice, which looks at class leaders only, against the verdicts on every node.

@@ -1,8 +1,6 @@
 package rules
 
 import (
-	"slices"
-
 	"github.com/berth-sched/berth/internal/cluster"
 )
 
@@ -25,7 +23,7 @@ func (cc *compiler) filter(f Filter) {
 
 // allowOnly adds a Fixed filter that refuses the nodes outside a set.
 func (cc *compiler) allowOnly(allowed cluster.NodeSet, rule, message string, detail func(*cluster.Node) string) {
-	cc.Open.Intersect(allowed)
+	cc.Open = cc.both(cc.Open, allowed)
 	cc.filter(Filter{Rule: rule, Message: message, Scope: Fixed, Condition: &membership{cc.cluster, allowed, detail}})
 }
 
@@ -62,7 +60,7 @@ func (cc *compiler) counter(q cluster.Query) *cluster.Counter {
 }
 
 // tally returns a counter's sums, held for as long as the program, and makes them a trait.
-func (cc *compiler) tally(k *cluster.Counter, key cluster.TopologyKey, eligible *cluster.NodeSet) *cluster.Tally {
+func (cc *compiler) tally(k *cluster.Counter, key cluster.TopologyKey, eligible cluster.NodeSet) *cluster.Tally {
 	t := cc.cluster.HoldTally(k, key, eligible)
 	cc.tallies = append(cc.tallies, t)
 	cc.Traits = append(cc.Traits, Trait{Tally: t})
@@ -82,42 +80,4 @@ func (cc *compiler) setTrait(rule string, index int, set cluster.NodeSet) {
 		return
 	}
 	cc.Traits = append(cc.Traits, Trait{Set: set, rule: rule, index: index})
-}
-
-// setOf returns a new set of the given nodes.
-func (cc *compiler) setOf(nodes []cluster.NodeID) cluster.NodeSet {
-	if len(nodes) == cc.cluster.NodeCount() {
-		return cc.cluster.AllNodes()
-	}
-	set := cc.cluster.NoNodes()
-	set.Add(nodes...)
-	return set
-}
-
-// weightedSets gives each node the sum of the weights of the sets that it is in.
-type weightedSets []weightedSet
-
-type weightedSet struct {
-	nodes  cluster.NodeSet
-	weight int64
-}
-
-func (w weightedSets) sum(nodes []cluster.NodeID, sums []int64) {
-	clear(sums[:len(nodes)])
-	for _, set := range w {
-		for i, id := range nodes {
-			if set.nodes.Has(id) {
-				sums[i] += set.weight
-			}
-		}
-	}
-}
-
-// scaleToMax turns raw scores, none negative, into shares of the greatest.
-func scaleToMax(points []int64) {
-	if most := slices.Max(points); most > 0 {
-		for i := range points {
-			points[i] = maxScore * points[i] / most
-		}
-	}
 }

@@ -14,8 +14,6 @@ func cordon(cc *compiler) {
 	if len(cordoned) == 0 || tolerates(cc.shape.Tolerations, taint) {
 		return
 	}
-	allowed := cc.cluster.AllNodes()
-	allowed.Remove(cordoned...)
-	cc.allowOnly(allowed, NodeUnschedulable, "node(s) were unschedulable",
+	cc.allowOnly(cc.allBut(cc.setOf(cordoned)), NodeUnschedulable, "node(s) were unschedulable",
 		func(*cluster.Node) string { return "the node is cordoned" })
 }

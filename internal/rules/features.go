@@ -15,7 +15,7 @@ func declaredFeatures(cc *compiler) {
 	}
 	allowed := cc.cluster.AllNodes()
 	for _, feature := range features {
-		allowed.Intersect(cc.setOf(cc.cluster.NodesWithFeature(feature)))
+		allowed = cc.both(allowed, cc.setOf(cc.cluster.NodesWithFeature(feature)))
 	}
 	cc.allowOnly(allowed, NodeDeclaredFeatures, "node(s) didn't match Pod's required features", func(n *cluster.Node) string {
 		missing := slices.DeleteFunc(slices.Clone(features), func(feature string) bool {

@@ -36,9 +36,8 @@ func requireNodes(cc *compiler) {
 	if len(selector) == 0 && required == nil {
 		return
 	}
-	cc.selected = cc.cluster.AllNodes()
 	for key, value := range selector {
-		cc.selected.Intersect(cc.setOf(cc.cluster.NodesWithLabel(key, value)))
+		cc.selected = cc.both(cc.selected, cc.setOf(cc.cluster.NodesWithLabel(key, value)))
 	}
 	var terms []nodeTerm
 	if required != nil {
@@ -48,7 +47,7 @@ func requireNodes(cc *compiler) {
 			matching.Union(term.nodes)
 			terms = append(terms, term)
 		}
-		cc.selected.Intersect(matching)
+		cc.selected = cc.both(cc.selected, matching)
 		nameNodes(cc, required.NodeSelectorTerms)
 	}
 	cc.allowOnly(cc.selected, NodeAffinity, "node(s) didn't match Pod's node affinity/selector",

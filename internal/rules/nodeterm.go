@@ -41,7 +41,7 @@ func compileNodeTerm(cc *compiler, source *v1.NodeSelectorTerm) nodeTerm {
 		term.needs = append(term.needs, nodeNeed{r, true, nodesByField(cc, r)})
 	}
 	for _, need := range term.needs {
-		term.nodes.Intersect(need.nodes)
+		term.nodes = cc.both(term.nodes, need.nodes)
 	}
 	return term
 }
@@ -89,9 +89,7 @@ func invertedIfNegative(cc *compiler, operator v1.NodeSelectorOperator, nodes cl
 	if operator != v1.NodeSelectorOpNotIn && operator != v1.NodeSelectorOpDoesNotExist {
 		return nodes
 	}
-	others := cc.cluster.AllNodes()
-	others.Subtract(nodes)
-	return others
+	return cc.allBut(nodes)
 }
 
 // mismatch says why a node does not match, as the predicate of a sentence about the term.

@@ -41,7 +41,7 @@ func podAffinity(cc *compiler) {
 }
 
 func termTally(cc *compiler, t *cluster.Term, counter *cluster.Counter) *cluster.Tally {
-	return cc.tally(counter, cluster.TopologyKey{Label: t.Key}, nil)
+	return cc.tally(counter, cluster.TopologyKey{Label: t.Key}, cc.cluster.AllNodes())
 }
 
 // supposedPods is how many more pods a counter would have on the node in question.

@@ -33,7 +33,7 @@ type Program struct {
 func Compile(c *cluster.Cluster, shape *cluster.Shape) *Program {
 	nodes := c.AllNodes()
 	cc := &compiler{
-		Program:   &Program{cluster: c, epoch: c.Epoch(), Open: nodes.Clone()},
+		Program:   &Program{cluster: c, epoch: c.Epoch(), Open: nodes},
 		shape:     shape,
 		selected:  nodes,
 		tolerated: nodes,

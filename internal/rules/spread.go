@@ -42,25 +42,24 @@ func spread(cc *compiler) {
 func nodesWithAllKeys(cc *compiler, constraints []cluster.Constraint) cluster.NodeSet {
 	nodes := cc.cluster.AllNodes()
 	for _, c := range constraints {
-		nodes.Intersect(cc.setOf(cc.cluster.NodesWithKey(c.Key)))
+		nodes = cc.both(nodes, cc.setOf(cc.cluster.NodesWithKey(c.Key)))
 	}
 	return nodes
 }
 
-// spreadTally counts a constraint's pods on those of the nodes that its inclusion policies let in.
-func spreadTally(cc *compiler, c cluster.Constraint, mode cluster.TopologyMode, nodes cluster.NodeSet) *cluster.Tally {
-	eligible := nodes.Clone()
+// spreadTally counts a constraint's pods on those of the eligible nodes that its inclusion policies let in.
+func spreadTally(cc *compiler, c cluster.Constraint, mode cluster.TopologyMode, eligible cluster.NodeSet) *cluster.Tally {
 	if c.HonorAffinity {
-		eligible.Intersect(cc.selected)
+		eligible = cc.both(eligible, cc.selected)
 	}
 	if c.HonorTaints {
-		eligible.Intersect(cc.tolerated)
+		eligible = cc.both(eligible, cc.tolerated)
 	}
 	query := cluster.Query{Namespaces: cluster.Namespaces{Names: []string{cc.shape.Namespace}}, Selector: c.Selector}
 	if c.Selector.Empty() {
 		query.Selector = labels.Nothing() // it matches every pod, yet upstream counts none
 	}
-	return cc.tally(cc.counter(query), cluster.TopologyKey{Label: c.Key, Mode: mode}, &eligible)
+	return cc.tally(cc.counter(query), cluster.TopologyKey{Label: c.Key, Mode: mode}, eligible)
 }
 
 func requireSpread(cc *compiler, constraints []cluster.Constraint) {

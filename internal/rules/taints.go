@@ -32,7 +32,7 @@ func taints(cc *compiler) {
 		}
 	}
 	if len(barred) > 0 {
-		cc.tolerated = cc.cluster.AllNodes()
+		cc.tolerated = cc.cluster.AllNodes().Clone()
 		cc.tolerated.Remove(barred...)
 		cc.allowOnly(cc.tolerated, TaintToleration, "node(s) had untolerated taint(s)",
 			func(n *cluster.Node) string { return barringTaints(n.Object, tolerations) })
