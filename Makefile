@@ -1,0 +1,44 @@
+# Kubernetes links much faster without debug information.
+LAB_FLAGS := -ldflags='-s -w'
+# The lab's tests start binaries, which the test cache does not see, and API servers, which need the cores.
+LAB_TEST := cd lab && go test $(LAB_FLAGS) -count=1 -p 1
+
+LINT_VERSION := 2.12.2
+GOLANGCI_LINT ?= bin/golangci-lint-$(LINT_VERSION)
+
+.PHONY: build test lab-test e2e vet lint sandbox bench bench-live
+
+build: ## Build bin/berth
+	go build -o bin/berth ./cmd/berth
+
+test: ## Test berth; needs only Go
+	go test $(TEST_FLAGS) ./...
+
+lab-test: ## Run a quick share of the tests against real Kubernetes
+	$(LAB_TEST) -short -timeout 20m ./...
+
+e2e: ## Run all the tests against real Kubernetes
+	$(LAB_TEST) -timeout 40m ./...
+
+vet: ## Type-check both modules
+	go vet ./...
+	cd lab && go vet ./...
+
+lint: $(GOLANGCI_LINT) ## Lint both modules, tests too
+	$(abspath $(GOLANGCI_LINT)) run ./...
+	cd lab && $(abspath $(GOLANGCI_LINT)) run ./...
+
+bin/golangci-lint-$(LINT_VERSION):
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+	mv bin/golangci-lint $@
+
+sandbox: ## Start a local cluster with berth as its scheduler
+	@echo 'Building the sandbox. The first build compiles Kubernetes and takes several minutes.'
+	cd lab && go build $(LAB_FLAGS) -o ../bin/berth-sandbox ./cmd/berth-sandbox
+	bin/berth-sandbox --dir .sandbox
+
+bench: ## Measure berth against kube-scheduler
+	cd lab && go run $(LAB_FLAGS) ./bench $(BENCH_FLAGS)
+
+bench-live: ## Measure both against a real API server
+	cd lab && go run $(LAB_FLAGS) ./bench/live $(BENCH_FLAGS)
