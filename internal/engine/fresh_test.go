@@ -158,6 +158,15 @@ func (h *history) requireBest(x engine.Explanation) {
 	if x.Node == x.Pod.Status.NominatedNodeName {
 		return
 	}
+	var ties []string
+	for _, v := range fitting {
+		if v.Total == fitting[chosen].Total {
+			ties = append(ties, v.Name)
+		}
+	}
+	if got := h.warm.Ties(x.Pod); !slices.Equal(got, ties) {
+		h.Fatalf("pod %s: got the ties %v, want %v", x.Pod.Name, got, ties)
+	}
 	load := map[string]int{}
 	for _, pod := range h.cluster.Pods() {
 		if pod.Name != x.Pod.Name && pod.Status.Phase != v1.PodSucceeded && pod.Status.Phase != v1.PodFailed {

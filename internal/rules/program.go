@@ -26,6 +26,7 @@ type Program struct {
 	reliefs   []*uint64
 	counters  []*cluster.Counter
 	tallies   []*cluster.Tally
+	spreads   []spreadSource
 	watched   []*cluster.Tally // those that filters read
 }
 

@@ -59,7 +59,11 @@ func spreadTally(cc *compiler, c cluster.Constraint, mode cluster.TopologyMode, 
 	if c.Selector.Empty() {
 		query.Selector = labels.Nothing() // it matches every pod, yet upstream counts none
 	}
-	return cc.tally(cc.counter(query), cluster.TopologyKey{Label: c.Key, Mode: mode}, eligible)
+	tally := cc.tally(cc.counter(query), cluster.TopologyKey{Label: c.Key, Mode: mode}, eligible)
+	if len(cc.shape.Spread) > 0 {
+		cc.spreads = append(cc.spreads, spreadSource{c, tally})
+	}
+	return tally
 }
 
 func requireSpread(cc *compiler, constraints []cluster.Constraint) {
