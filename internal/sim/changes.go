@@ -1,6 +1,10 @@
 package sim
 
-import v1 "k8s.io/api/core/v1"
+import (
+	"cmp"
+
+	v1 "k8s.io/api/core/v1"
+)
 
 // put replaces old with now, either of which may be nil, and notes who must react.
 func (c *Cluster) put(old, now *object) {
@@ -8,16 +12,13 @@ func (c *Cluster) put(old, now *object) {
 	if c.log.Recording() {
 		c.log.Record(func() { c.storeObject(now, old) })
 	}
-	o := now
-	if o == nil {
-		o = old
-	}
+	o := cmp.Or(now, old)
 	if old == nil && makesPods(o.ref.Kind) {
 		c.reunite(o)
 	}
 	switch o.ref.Kind {
 	case kindReplicaSet:
-		c.wake(ownerOf(o.value), false)
+		c.dirty.add(workloadOf(o))
 		c.dirty.add(o.ref)
 	case kindDeployment, kindReplication, kindStatefulSet, kindJob:
 		c.dirty.add(o.ref)
@@ -51,7 +52,7 @@ func (c *Cluster) putPod(old, now *pod) {
 			c.roomFreed(old, now)
 		}
 		if old.active() && (now == nil || !now.active()) {
-			c.wake(old.owner, true)
+			c.wake(old.owner)
 			c.podEnded(old, now)
 		}
 		c.oweCopy(old, now)
@@ -82,16 +83,11 @@ func (c *Cluster) notify(p *pod, delta int) {
 	}
 }
 
-// wake has a controller look at its workload, even one that is asleep if it must.
-func (c *Cluster) wake(ref Ref, must bool) {
-	o := c.get(ref)
-	if o == nil {
-		return
-	}
-	if o.asleep && must {
+// wake has a controller look after its workload again, if that is asleep.
+func (c *Cluster) wake(ref Ref) {
+	if o := c.get(ref); o != nil && o.asleep {
 		c.put(o, o.with(func(o *object) { o.asleep = false }))
 	}
-	c.dirty.add(ref)
 }
 
 // roomFreed notes that a pod no longer takes room on its node or in its quota. A pod that the

@@ -132,9 +132,11 @@ func New(objects []runtime.Object, options Options) (*Cluster, error) {
 		engine:  engine.New(engine.Options{SchedulerNames: schedulerNames(), TieSeed: options.Seed}),
 		api:     admit.New(),
 		store:   newStore(len(objects)),
-		agenda:  newAgenda(startTime(objects)),
 	}
 	c.random.Seed(options.Seed, 0)
+	// Nobody knows how long after a snapshot the change is made, and the ages of pods decide which are scaled down.
+	const doublingsInADay = 17
+	c.agenda = newAgenda(latestTime(objects).Add(time.Second << c.pick(doublingsInADay)))
 	c.holds = undo.NewMap[holdKey, hold](&c.log)
 	c.spared = undo.NewMap[Ref, struct{}](&c.log)
 	c.places = undo.NewMap[int, int](&c.log)
@@ -161,9 +163,10 @@ func (c *Cluster) Nodes() []*v1.Node {
 }
 
 // Try calls f, and then takes back all that f did to the cluster, at a cost
-// that grows with that alone. Calls may nest. It returns f's error.
+// that grows with that alone. Calls may nest. It returns f's error. A cluster
+// that has not been run settles first, and stays so.
 func (c *Cluster) Try(f func() error) error {
-	if err := c.settleAsGiven(); err != nil {
+	if err := c.start(true); err != nil {
 		return err
 	}
 	before, now := c.progress, c.clock.Now()

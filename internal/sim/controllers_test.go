@@ -38,6 +38,11 @@ func TestDeployments(t *testing.T) {
 			expect(t, "pods placed", len(events(last(r), sim.Placed)), 0)
 		},
 	}, {
+		name:  "a second restart is another rollout, though no time has passed",
+		plan:  plan{nodes: 1, files: deployment("web", 2, "1", "terminationGracePeriodSeconds: 0"), steps: []string{"rollout restart deploy/web", "rollout restart deploy/web"}},
+		pods:  "web: 2 Running",
+		check: course("0s", 2, 2),
+	}, {
 		name: "scaling in mid-rollout is proportional",
 		plan: plan{nodes: 3, steps: []string{`patch deploy web -p '{"spec":{"template":{"spec":{"nodeSelector":{"no":"where"}}}}}'`, "scale deploy web --replicas 15"},
 			files: with("replicas: 10, strategy: {rollingUpdate: {maxSurge: 3, maxUnavailable: 2}}")},

@@ -11,4 +11,7 @@
 //   - Every change goes through put or putPod, which bring the indexes up to date and note who must
 //     react. Nothing that happens once for each pod looks at all pods.
 //   - Nothing depends on the wall clock or on the order of a map: the same input gives the same result.
+//
+// To read it, start with run.go, which has the main loop, then store.go and changes.go. Each
+// controller, the kubelet and each sort of step has a file of its own.
 package sim

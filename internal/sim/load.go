@@ -16,8 +16,8 @@ import (
 	"github.com/berth-sched/berth/internal/eviction"
 )
 
-// startTime returns a moment just after all that the objects tell of, so that new pods are the youngest.
-func startTime(objects []runtime.Object) time.Time {
+// latestTime returns the last moment that the objects tell of, or a fixed one if they tell of none.
+func latestTime(objects []runtime.Object) time.Time {
 	var latest time.Time
 	note := func(t *metav1.Time) {
 		if t != nil && t.After(latest) {
@@ -38,7 +38,7 @@ func startTime(objects []runtime.Object) time.Time {
 	if latest.IsZero() {
 		return time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 	}
-	return latest.Add(time.Second)
+	return latest
 }
 
 // load stores a snapshot as it is. Nothing reacts until resume.

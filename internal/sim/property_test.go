@@ -137,6 +137,34 @@ func TestRandomPlans(t *testing.T) {
 	}
 }
 
+// TestSeedsFindWhatDependsOnLuck checks that each thing that a real cluster leaves to chance varies with the seed.
+func TestSeedsFindWhatDependsOnLuck(t *testing.T) {
+	running := func(r *sim.Result) (nodes []string) {
+		for _, p := range r.Pods {
+			if p.Phase == v1.PodRunning {
+				nodes = append(nodes, p.Workload.Name+" on "+p.Object.Spec.NodeName)
+			}
+		}
+		return nodes
+	}
+	readyAt := func(name, node, time string) string {
+		return ownedPod(name, "ReplicaSet", "web", "app: web", node) +
+			"\nstatus: {phase: Running, conditions: [{type: Ready, status: 'True', lastTransitionTime: '2026-03-01T10:00:" + time + "Z'}]}"
+	}
+	for name, p := range map[string]plan{
+		"a tie between nodes": {nodes: 2, files: barePod("p", "", "1", "")},
+		"a race for room":     {nodes: 1, files: docs(deployment("a", 1, "3", ""), deployment("b", 1, "3", ""))},
+		"pods of about one age": {steps: []string{"scale rs/web --replicas 1"}, snapshot: docs(node("n1"), node("n2"),
+			workload("ReplicaSet", "web", "replicas: 2", "1", ""), readyAt("a", "n1", "00"), readyAt("b", "n2", "03"))},
+	} {
+		outcomes := map[string]bool{}
+		for p.options.Seed = 1; p.options.Seed <= 20; p.options.Seed++ {
+			outcomes[fmt.Sprint(running(p.run(t)))] = true
+		}
+		expect(t, name, len(outcomes), 2)
+	}
+}
+
 func tallyOutcomes(seen map[string]int, r *sim.Result) {
 	for _, s := range r.Sections {
 		for _, p := range s.Problems {

@@ -8,6 +8,7 @@ import (
 	"github.com/go-logr/logr"
 	v1 "k8s.io/api/core/v1"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-sched/berth/internal/admit"
 	"github.com/berth-sched/berth/internal/eviction"
@@ -93,4 +94,14 @@ func pressureObjection(pod *v1.Pod, node *v1.Node) string {
 		conditions[i] = pressure.Condition()
 	}
 	return fmt.Sprintf("The node had condition: %v.", conditions)
+}
+
+// toleratingAll returns the tolerations, and one for every taint of that effect.
+func toleratingAll(tolerations []v1.Toleration, effect v1.TaintEffect) []v1.Toleration {
+	return append(slices.Clip(tolerations), v1.Toleration{Operator: v1.TolerationOpExists, Effect: effect})
+}
+
+// nodeAffinityOf returns the part of an affinity that concerns nodes.
+func nodeAffinityOf(affinity *v1.Affinity) *v1.Affinity {
+	return &v1.Affinity{NodeAffinity: ptr.Deref(affinity, v1.Affinity{}).NodeAffinity}
 }

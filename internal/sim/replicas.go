@@ -55,6 +55,9 @@ func (c *Cluster) podMaker(ref Ref) (func() (*v1.Pod, error), error) {
 	if _, isWorkload := specOf(o.value); !isWorkload {
 		return nil, fmt.Errorf("%s has no pods", ref)
 	}
+	if ref.Kind == kindDaemonSet && len(c.objects[kindNode]) == 0 {
+		return nil, fmt.Errorf("%s has no node to make a pod for", ref)
+	}
 	next := c.nextPodOf(o)
 	return func() (*v1.Pod, error) {
 		value, err := next()

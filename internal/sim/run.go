@@ -46,9 +46,6 @@ func isWait(s step.Step) bool {
 	return ok
 }
 
-// settleAsGiven lets the cluster as given come to rest, unless it has been run already.
-func (c *Cluster) settleAsGiven() error { return c.start(true) }
-
 // start runs the first section, unless that is done, and notes what is wrong before any change.
 func (c *Cluster) start(rest bool) error {
 	if len(c.sections) > 0 {
@@ -72,13 +69,18 @@ func (c *Cluster) runSection(section Section, source string, rest bool, act func
 		c.err = err
 	}
 	c.reactToEdits()
+	end := c.clock.Now()
 	if rest && c.err == nil {
-		c.comeToRest()
+		end = c.comeToRest()
 	}
 	if c.err != nil {
 		return c.err
 	}
-	c.closeSection(rest)
+	c.closeSection(end, rest)
+	if rest {
+		// No timer can tell, but the next step's pods are younger, and two restarts of one workload differ.
+		c.agenda = newAgenda(c.clock.Now().Add(time.Second))
+	}
 	return nil
 }
 
@@ -167,9 +169,9 @@ func (c *Cluster) runWhile(goOn func(next time.Time) bool) {
 	}
 }
 
-// comeToRest runs until no timer is left, and gives up on what is still waiting by then.
-func (c *Cluster) comeToRest() {
-	// A timer that is no longer wanted changes nothing, so the time that it waited does not count.
+// comeToRest runs until no timer is left, and gives up on what is still waiting by then. It returns
+// when something last happened: a timer that is no longer wanted moves the clock and nothing else.
+func (c *Cluster) comeToRest() time.Time {
 	lastChange, changes := c.clock.Now(), c.podChanges+len(c.mishaps)
 	noteChanges := func(time.Time) bool {
 		if now := c.podChanges + len(c.mishaps); now != changes {
@@ -182,8 +184,5 @@ func (c *Cluster) comeToRest() {
 	c.abandonDrains()
 	c.abandonDeletions()
 	c.refreshBudgets()
-
-	section, err := c.section, c.err
-	c.agenda = newAgenda(lastChange)
-	c.section, c.err = section, err
+	return lastChange
 }

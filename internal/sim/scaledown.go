@@ -2,8 +2,8 @@ package sim
 
 import (
 	"cmp"
-	"hash/fnv"
 	"math/bits"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"time"
@@ -41,8 +41,9 @@ type candidate struct {
 	stage, cost, crowding, restarts int
 	// readyFor and age count doublings, as Kubernetes tells no finer differences.
 	readyFor, age int
-	// luck stands for the UID, which decides the rest in a real cluster.
-	luck uint64
+	// luck stands for the UID, which decides the rest in a real cluster. Between ready pods it decides
+	// earlier, unless they became ready in the very same second. Both are 0 without a seed.
+	luck, readyLuck uint64
 }
 
 func compareCandidates(a, b candidate) int {
@@ -51,6 +52,7 @@ func compareCandidates(a, b candidate) int {
 		cmp.Compare(a.cost, b.cost),
 		cmp.Compare(b.crowding, a.crowding),
 		cmp.Compare(a.readyFor, b.readyFor),
+		cmp.Compare(a.readyLuck, b.readyLuck),
 		cmp.Compare(b.restarts, a.restarts),
 		cmp.Compare(a.age, b.age),
 		cmp.Compare(a.luck, b.luck),
@@ -74,15 +76,6 @@ func (c *Cluster) scaleDownOrderOf(o *object) *scaleDownOrder {
 	}
 	c.scaleDowns[workload] = order
 	return order
-}
-
-// podsOf returns the pods of a workload or of a ReplicaSet, oldest first.
-func (c *Cluster) podsOf(workload Ref) []*pod {
-	pods := c.family(workload).pods.sorted()
-	for _, set := range c.replicaSetsOf(workload) {
-		pods = append(pods, c.family(set.ref).pods.sorted()...)
-	}
-	return pods
 }
 
 // count adds the pod if delta is 1, and removes it if delta is -1.
@@ -169,9 +162,10 @@ func (s *scaleDownOrder) candidate(p *pod) candidate {
 		entry.restarts = max(entry.restarts, int(p.Status.ContainerStatuses[i].RestartCount))
 	}
 	if s.seed != 0 {
-		hash := fnv.New64a()
-		hash.Write([]byte(p.Name + strconv.FormatUint(s.seed, 10) + p.Name))
-		entry.luck = hash.Sum64()
+		entry.luck = rand.NewPCG(s.seed, uint64(p.serial)).Uint64()
+	}
+	if p.ready {
+		entry.readyLuck = entry.luck
 	}
 	return entry
 }

@@ -36,9 +36,9 @@ func (c *Cluster) openSection(section Section, source string) {
 	}
 }
 
-func (c *Cluster) closeSection(atRest bool) {
+func (c *Cluster) closeSection(end time.Time, atRest bool) {
 	s := c.section
-	s.Took = c.clock.Now().Sub(s.start)
+	s.Took = end.Sub(s.start)
 	for _, ref := range slices.SortedFunc(maps.Keys(s.changes), compareRefs) {
 		s.Workloads = append(s.Workloads, *s.changes[ref])
 	}

@@ -149,6 +149,8 @@ func TestSubject(t *testing.T) {
 	expect(t, "rejected", rejected, true)
 	_, err = c.Subject(ref("Deployment", "none"))
 	expect(t, "not found", errors.Is(err, sim.ErrNotFound), true)
+	_, err = must(plan{files: workload("DaemonSet", "agent", "", "1", "")}.try(t))(t).Subject(ref("DaemonSet", "agent"))
+	expect(t, "without nodes", fmt.Sprint(err), "DaemonSet/agent has no node to make a pod for")
 }
 
 func TestFill(t *testing.T) {

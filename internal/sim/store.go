@@ -122,6 +122,15 @@ func (s *store) family(owner Ref) *family {
 	return f
 }
 
+// podsOf returns the pods of a workload or of a ReplicaSet, oldest first.
+func (s *store) podsOf(workload Ref) []*pod {
+	pods := s.family(workload).pods.sorted()
+	for _, set := range s.replicaSetsOf(workload) {
+		pods = append(pods, s.family(set.ref).pods.sorted()...)
+	}
+	return pods
+}
+
 // current returns what has become of a pod, or nil if it is gone.
 func (s *store) current(p *pod) *pod {
 	if now := s.pods[p.ref()]; now != nil && now.serial == p.serial {

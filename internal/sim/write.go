@@ -55,7 +55,7 @@ func (c *Cluster) update(ref Ref, value apiObject, source string) bool {
 		o.value, o.source, o.edited, o.asleep = value, cmp.Or(source, o.source), true, false
 	}))
 	for _, set := range c.replicaSetsOf(ref) {
-		c.wake(set.ref, true)
+		c.wake(set.ref)
 	}
 	return true
 }
