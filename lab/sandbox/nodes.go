@@ -13,15 +13,14 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/berth-sched/berth/internal/eviction"
+	"github.com/berth-sched/berth/internal/sim"
 )
 
 // DefaultNodes is how many nodes a new folder gets unless told otherwise.
 const DefaultNodes = 3
 
-const (
-	maxNodes = 10_000
-	maxZones = 26
-)
+// maxNodes is twice what Kubernetes is made for.
+const maxNodes = 10_000
 
 // createNodes creates the numbered nodes that the folder has not had yet, and
 // returns their names. They are the nodes of `berth plan --nodes`.
@@ -35,7 +34,7 @@ func createNodes(ctx context.Context, client kubernetes.Interface, dir *folder, 
 	}
 	created := sets.New[string]()
 	if want > had {
-		nodes, err := makeNodes(want, opts.Zones, nil)
+		nodes, err := sim.MakeNodes(want, opts.Zones, nil)
 		if err != nil {
 			return nil, err
 		}

@@ -48,8 +48,8 @@ func (o Options) validate() error {
 		return errors.New("--dir must name a folder")
 	case o.Nodes != nil && (*o.Nodes < 0 || *o.Nodes > maxNodes):
 		return fmt.Errorf("--nodes must be from 0 to %d, not %d", maxNodes, *o.Nodes)
-	case o.Zones < 0 || o.Zones > maxZones:
-		return fmt.Errorf("--zones must be from 0 to %d, not %d", maxZones, o.Zones)
+	case o.Zones < 0:
+		return fmt.Errorf("--zones must not be negative, as %d is", o.Zones)
 	case o.NodeGrace < time.Second:
 		return fmt.Errorf("--node-grace must be at least 1s, not %v", o.NodeGrace)
 	case o.PressureHold < 0:

@@ -211,7 +211,7 @@ func TestBadInputIsRefused(t *testing.T) {
 	for want, args := range map[string][]string{
 		"--dir must name a folder":      {},
 		"--nodes must be from 0 to":     {"--dir", unused, "--nodes=-1"},
-		"--zones must be from":          {"--dir", unused, "--zones=1000"},
+		"--zones must not be negative":  {"--dir", unused, "--zones=-1"},
 		"berth, upstream or none":       {"--dir", unused, "--scheduler=stock"},
 		"--node-grace must be at least": {"--dir", unused, "--node-grace=0s"},
 		"that no sandbox made":          {"--dir", holding("kubeconfig", "the user's own")},

@@ -1,0 +1,122 @@
+package differential
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+)
+
+// generate makes up a scenario: a few workloads that compete for a few nodes,
+// and changes to both.
+func generate(seed uint64) scenario {
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+	s := scenario{name: fmt.Sprint("seed ", seed), nodes: 2 + g.IntN(4), zones: 1 + g.IntN(3), chancy: true}
+	for i := range s.nodes {
+		g.nodes = append(g.nodes, fmt.Sprint("node-", i+1))
+	}
+	s.steps = []step{apply(priorityClass("high", 100))}
+	for _, name := range []string{"web", "db", "cache"}[:2+g.IntN(2)] {
+		s.steps = append(s.steps, g.newWorkload(name))
+	}
+	for range 3 + g.IntN(3) {
+		s.steps = append(s.steps, g.change())
+	}
+	return s
+}
+
+type generator struct {
+	*rand.Rand
+	nodes     []string
+	workloads []generated
+	undo      []step // steps that take back an earlier one
+	serial    int
+}
+
+// generated is a workload, and what it takes to write its file again.
+type generated struct {
+	kind, name string
+	write      func(name string, traits ...trait) string
+	traits     []trait
+}
+
+func (w generated) ref() string { return w.kind + "/" + w.name }
+
+func pick[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choices))] }
+
+// maybe returns one of the traits, one time in n.
+func (g *generator) maybe(n int, traits ...trait) []trait {
+	if g.IntN(n) > 0 {
+		return nil
+	}
+	return []trait{pick(g, traits...)}
+}
+
+func (g *generator) size() string { return pick(g, "250m", "500m", "1", "1", "2", "3") }
+
+func (g *generator) newWorkload(name string) step {
+	count := []trait{replicas(1 + g.IntN(6))}
+	w := pick(g,
+		generated{kind: "deployment", write: deployment, traits: count},
+		generated{kind: "deployment", write: deployment, traits: append(g.maybe(1, recreate, rolling(0, 1), rolling(1, 0), rolling(2, 2)), count...)},
+		generated{kind: "statefulset", write: statefulSet, traits: append(g.maybe(2, inParallel), count...)},
+		generated{kind: "daemonset", write: daemonSet})
+	w.name = name
+	w.traits = slices.Concat(w.traits, []trait{cpu(g.size()), impatient},
+		g.maybe(3, apartFrom(name, host), apartFrom(name, zone), apartFrom("web", host), beside("web", zone)),
+		g.maybe(3, spreadBy(name, host), spreadBy(name, zone), spreadBy(name, zone, "nodeTaintsPolicy: Honor")),
+		g.maybe(6, selects(zone, "zone-a"), selects("disk", "ssd")),
+		g.maybe(6, hostPort(8080)),
+		g.maybe(4, priority("high")))
+	g.workloads = append(g.workloads, w)
+
+	objects := []string{w.write(name, w.traits...)}
+	if w.kind != "daemonset" && g.IntN(3) == 0 {
+		objects = append(objects, budget(name, name, pick(g, "minAvailable: 1", "maxUnavailable: 1", "minAvailable: 50%")))
+	}
+	return apply(objects...)
+}
+
+func (g *generator) change() step {
+	g.serial++
+	switch n := g.IntN(10); {
+	case n < 2 && len(g.undo) > 0:
+		last := g.undo[len(g.undo)-1]
+		g.undo = g.undo[:len(g.undo)-1]
+		return last
+	case n < 6:
+		return g.changeNode(pick(g, g.nodes...))
+	}
+	return g.changeWorkload(pick(g, g.workloads...))
+}
+
+func (g *generator) changeNode(node string) step {
+	taint := fmt.Sprintf("taint node %s key%d", node, g.serial)
+	type change struct{ do, undo string }
+	c := pick(g,
+		change{"drain --ignore-daemonsets " + node, "uncordon " + node},
+		change{"drain --ignore-daemonsets " + node, "uncordon " + node},
+		change{"cordon " + node, "uncordon " + node},
+		change{taint + ":NoExecute", taint + "-"},
+		change{taint + ":" + pick(g, "NoSchedule", "PreferNoSchedule"), taint + "-"},
+		change{"fail node " + node, "recover node " + node},
+		change{"label --overwrite node " + node + " disk=ssd", "label node " + node + " disk-"},
+		change{do: fmt.Sprintf("add node extra%d --like %s", g.serial, node)})
+	if c.undo != "" {
+		g.undo = append(g.undo, do(c.undo))
+	}
+	return do(c.do)
+}
+
+func (g *generator) changeWorkload(w generated) step {
+	changes := []step{
+		do(fmt.Sprintf("set image %s main=app:%d", w.ref(), 1+g.serial)),
+		do("rollout restart " + w.ref()),
+		do("set resources " + w.ref() + " --requests cpu=" + g.size()),
+		do("delete pods -l app=" + w.name),
+		apply(w.write(w.name, append(g.maybe(2, env("fast")), w.traits...)...)),
+	}
+	if w.kind != "daemonset" {
+		changes = append(changes, do(fmt.Sprintf("scale %s --replicas %d", w.ref(), g.IntN(9))))
+	}
+	return pick(g, changes...)
+}

@@ -1,0 +1,108 @@
+package differential
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/berth-sched/berth/internal/eviction"
+)
+
+// evictionReasons translates the reason of a pod's DisruptionTarget condition
+// into a plan's.
+var evictionReasons = map[string]string{
+	v1.PodReasonPreemptionByScheduler: "Preempted",
+	"DeletionByTaintManager":          "Taint",
+	"EvictionByEvictionAPI":           "Drain",
+	v1.PodReasonTerminationByKubelet:  "NodePressure",
+	"DeletionByPodGC":                 "NodeRemoved",
+}
+
+// A witness watches pods, since those that are evicted leave no trace.
+type witness struct {
+	mu      sync.Mutex
+	counted map[types.UID]bool
+	losses  losses
+}
+
+// losses are the pods that went, each under its workload.
+type losses struct {
+	evictions  []evicted
+	rejections []string // by a kubelet
+	deletions  []string // without a reason
+}
+
+func (l losses) of(workload string) int {
+	count := 0
+	for _, e := range l.evictions {
+		if e.workload == workload {
+			count++
+		}
+	}
+	for _, rejected := range l.rejections {
+		if rejected == workload {
+			count++
+		}
+	}
+	return count
+}
+
+func startWitness(ctx context.Context, client kubernetes.Interface) (*witness, error) {
+	w := &witness{counted: map[types.UID]bool{}}
+	pods := coreinformers.NewPodInformer(client, namespace, 0, nil)
+	_, err := pods.AddEventHandler(cache.ResourceEventHandlerFuncs{UpdateFunc: func(old, now any) { w.see(old.(*v1.Pod), now.(*v1.Pod)) }})
+	if err != nil {
+		return nil, err
+	}
+	go pods.RunWithContext(ctx)
+	if !cache.WaitForCacheSync(ctx.Done(), pods.HasSynced) {
+		return nil, errors.New("the watch of pods did not start")
+	}
+	return w, nil
+}
+
+func (w *witness) see(old, now *v1.Pod) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.counted[now.UID] || old.DeletionTimestamp != nil || eviction.Finished(old) {
+		return
+	}
+	if strings.HasPrefix(now.Status.Message, "Pod was rejected") {
+		w.counted[now.UID] = true
+		w.losses.rejections = append(w.losses.rejections, ownerOf(now))
+	} else if c := condition(now, v1.DisruptionTarget); c.Status == v1.ConditionTrue {
+		w.counted[now.UID] = true
+		w.losses.evictions = append(w.losses.evictions, evicted{ownerOf(now), evictionReasons[c.Reason]})
+	} else if now.DeletionTimestamp != nil {
+		w.losses.deletions = append(w.losses.deletions, ownerOf(now))
+	}
+}
+
+// seen returns the losses since the witness was last told to forget.
+func (w *witness) seen() losses {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.losses
+}
+
+func (w *witness) forget() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.losses = losses{}
+}
+
+func condition(pod *v1.Pod, kind v1.PodConditionType) v1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return v1.PodCondition{}
+}
