@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/berth-sched/berth/internal/manifest"
 	"github.com/berth-sched/berth/internal/sim"
@@ -33,7 +34,10 @@ func newScenarioFlags(cmd *cobra.Command, kube *kubeFlags) *scenarioFlags {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	f.source.register(cmd)
-	flags.StringSliceVarP(&f.files, "filename", "f", nil, "apply the manifests at `PATH`: a file, a folder or - (repeatable)")
+	flags.FuncP("filename", "f", "apply the manifests at `PATH`: a file, a folder or - (repeatable)", func(paths string) error {
+		f.files = append(f.files, strings.Split(paths, ",")...) // as kubectl does
+		return nil
+	})
 	flags.BoolVarP(&f.recursive, "recursive", "R", false, "read the folders within a folder too")
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "`NAME` of the namespace, for objects and steps that name none")
 	flags.Func("then", "then run a `STEP` in kubectl's words (repeatable)", func(text string) error {
@@ -65,13 +69,25 @@ type scenario struct {
 	warnings []sim.Warning
 }
 
+func (f *scenarioFlags) check(given func(flag string) bool) error {
+	switch {
+	case f.startup < 0:
+		return fmt.Errorf("--startup must not be negative, not %s", f.startup)
+	case slices.Contains(f.files, ""), given("snapshot") && f.source.snapshot == "":
+		// In a script, that is a variable left unset. A plan of nothing would pass.
+		return errors.New("-f and --snapshot need a path, and one is empty")
+	case f.source.snapshot == "-" && slices.Contains(f.files, "-"):
+		return errors.New("only one of --snapshot and -f can read the standard input")
+	case f.namespace != "" && len(validation.IsDNS1123Label(f.namespace)) > 0:
+		return fmt.Errorf("-n %q is not the name of a namespace, which has lower-case letters, digits and hyphens", f.namespace)
+	}
+	return nil
+}
+
 // read reads the steps and files first, so that a typo shows before a large cluster has loaded.
 func (f *scenarioFlags) read(cmd *cobra.Command) (*scenario, error) {
-	if f.startup < 0 {
-		return nil, fmt.Errorf("--startup must not be negative, not %s", f.startup)
-	}
-	if f.source.snapshot == "-" && slices.Contains(f.files, "-") {
-		return nil, errors.New("only one of --snapshot and -f can read the standard input")
+	if err := f.check(cmd.Flags().Changed); err != nil {
+		return nil, err
 	}
 	steps, err := f.readSteps()
 	if err != nil {

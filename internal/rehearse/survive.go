@@ -4,6 +4,7 @@
 package rehearse
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -59,6 +60,9 @@ func (c Case) Survives() bool {
 // Survive loses each node or domain in turn, and leaves the cluster, which
 // must be at rest, as it was.
 func Survive(c *sim.Cluster, by string) (Survival, error) {
+	if len(c.Nodes()) == 0 {
+		return Survival{}, errors.New("the cluster has no node to lose")
+	}
 	if by == Upgrade {
 		cases, err := upgrade(c)
 		return Survival{By: by, Cases: cases}, err
@@ -97,7 +101,7 @@ func domains(nodes []*v1.Node, by string) ([]Case, error) {
 			members[value] = append(members[value], node.Name)
 		}
 	}
-	if len(members) == 0 && by != EachNode {
+	if len(members) == 0 {
 		return nil, fmt.Errorf("no node has the label %q%s", key, suggest.Hint(by, otherChoices(nodes, by)))
 	}
 	var cases []Case

@@ -46,8 +46,8 @@ func drawTrials(p *page, t rehearse.Trials) {
 	var certain, lucky []row
 	for _, fate := range t.Fates {
 		for _, o := range fate.Outcomes {
-			r := row{troubled: len(o.Problems) > 0, cells: []string{name(fate.Object),
-				strconv.Itoa(o.Running), strconv.Itoa(o.Pending), strconv.Itoa(o.Evicted), "", "", troubles(o)}}
+			r := row{troubled: len(o.Problems) > 0, notes: troubles(o), cells: []string{name(fate.Object),
+				strconv.Itoa(o.Running), strconv.Itoa(o.Pending), strconv.Itoa(o.Evicted), "", ""}}
 			if fate.Certain() {
 				certain = append(certain, r)
 				continue
@@ -56,7 +56,7 @@ func drawTrials(p *page, t rehearse.Trials) {
 			lucky = append(lucky, r)
 		}
 	}
-	header := []string{"OBJECT", "RUNNING", "PENDING", "EVICTED", "TRIALS", "SEED", "TROUBLE"}
+	header := []string{"OBJECT", "RUNNING", "PENDING", "EVICTED", "TRIALS", "SEED"}
 	if len(certain) > 0 {
 		p.paragraph()
 		p.textf(0, "Certain: the same in all of %s", count(t.Count, "trial"))
@@ -71,10 +71,14 @@ func drawTrials(p *page, t rehearse.Trials) {
 	p.grid("outcome", header, lucky)
 }
 
-func troubles(o rehearse.Outcome) string {
+// troubles returns a row's note, if there is anything to say.
+func troubles(o rehearse.Outcome) []string {
 	words := each(o.Problems, func(kind sim.ProblemKind) string { return string(kind) })
 	if o.LosesAll {
 		words = append(words, "loses all replicas")
 	}
-	return strings.Join(words, ", ")
+	if len(words) == 0 {
+		return nil
+	}
+	return []string{strings.Join(words, ", ")}
 }
