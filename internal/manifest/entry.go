@@ -80,15 +80,16 @@ func (e Entry) name() string {
 	return objectName(e.Type.Kind, named.Metadata.Name)
 }
 
-// object decodes the entry strictly.
+// object decodes the entry strictly. With errors it may return a faulty object.
 func (e Entry) object() (Object, Errors) {
 	value, fault := newValue(e.Type)
 	if fault != nil {
 		return Object{}, e.located(Errors{fault})
 	}
-	if errs := e.located(decodeObject(e.JSON, value)); errs != nil {
-		return Object{}, errs
+	errs := e.located(decodeObject(e.JSON, value))
+	if errs != nil {
+		_ = json.Unmarshal(e.JSON, value, salvaging) // errs says why it fails
 	}
 	value.GetObjectKind().SetGroupVersionKind(e.Type.GroupVersionKind())
-	return Object{Value: value, Raw: e.JSON, Source: e.Source, outline: e.outline}, nil
+	return Object{Value: value, Raw: e.JSON, Source: e.Source, outline: e.outline, faulty: errs != nil}, errs
 }

@@ -50,6 +50,9 @@ func displayName(path string) string {
 }
 
 func readText(path string, stdin io.Reader) ([]byte, error) {
+	if info, err := os.Stat(path); path != stdinPath && err == nil && info.Size() > maxTextBytes {
+		return nil, errTooLarge
+	}
 	file, _, err := Open(path, stdin)
 	if err != nil {
 		return nil, err

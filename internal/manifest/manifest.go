@@ -41,7 +41,7 @@ type Input struct {
 
 // Read reads files, folders, patterns and "-" as `kubectl apply -f` does. The
 // error is an Errors with every fault of every file; the Input then still holds
-// the sound objects, so that the caller can add its own findings.
+// what could be decoded, so that the caller can add the faults that it finds.
 func Read(paths []string, options Options) (Input, error) {
 	var input Input
 	files, errs := expand(paths, options.Recursive)
@@ -74,7 +74,7 @@ func (in *Input) readFile(path string, options Options) Errors {
 	return errs
 }
 
-// decoded is what became of one entry: an object, or errors, or for the List
+// decoded is what became of one entry: an object and its errors, or for the List
 // around other entries, nothing.
 type decoded struct {
 	object   Object
@@ -99,7 +99,7 @@ func (o Options) decode(entry Entry) decoded {
 		for _, w := range result.warnings {
 			errs = append(errs, &Error{Source: w.Source, Object: w.Object, Message: w.Message})
 		}
-		return decoded{errs: errs.byLine()}
+		return decoded{object: object, errs: errs.byLine()}
 	}
 	result.object = object
 	return result

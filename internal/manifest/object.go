@@ -36,6 +36,8 @@ type Object struct {
 	Source Source
 
 	outline outline
+	// faulty is set if some fields did not decode, and are missing from Value.
+	faulty bool
 }
 
 // Name returns "Deployment/web".
@@ -50,11 +52,15 @@ func (o Object) Locate(path string) Source {
 	return o.outline.parsed().locate(o.Source, path)
 }
 
-// Invalid gives validation errors the file, the line and the object's name.
+// Invalid gives validation errors the file, the line and the object's name. Of an
+// object that did not wholly decode it keeps only the wrong words, since the other
+// errors may be no more than the echo of a missing field.
 func (o Object) Invalid(faults field.ErrorList) Errors {
 	var errs Errors
 	for _, fault := range faults {
-		errs = append(errs, &Error{Field: fault.Field, Message: fault.ErrorBody()})
+		if !o.faulty || fault.Type == field.ErrorTypeNotSupported {
+			errs = append(errs, &Error{Field: fault.Field, Message: fault.ErrorBody()})
+		}
 	}
 	return o.outline.place(errs, o.Source, o.Name())
 }

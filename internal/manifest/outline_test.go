@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rogpeppe/go-internal/txtar"
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/berth-sched/berth/internal/manifest"
@@ -51,6 +52,21 @@ func TestLocate(t *testing.T) {
 
 	errs := object.Invalid(field.ErrorList{field.Required(field.NewPath("spec", "containers").Index(1).Child("image"), "")})
 	if want := "<stdin>:18: Pod/web: spec.containers[1].image: Required value"; errs.Error() != want {
+		t.Errorf("got %v, want %s", errs, want)
+	}
+}
+
+func TestAFaultyObjectCanStillBeValidated(t *testing.T) {
+	input, err := read(pod + "    resources: {limits: {cpu: 1 core}}\n    ports: 7\n  typo: 1\n  tolerations: [{operator: Exist}]\n")
+	if err == nil || len(input.Objects) != 1 {
+		t.Fatalf("%d objects, and the error %v", len(input.Objects), err)
+	}
+	operator := input.Objects[0].Value.(*v1.Pod).Spec.Tolerations[0].Operator
+	errs := input.Objects[0].Invalid(field.ErrorList{
+		field.Required(field.NewPath("spec", "typed"), ""),
+		field.NotSupported(field.NewPath("spec", "tolerations"), string(operator), []string{"Exists"}),
+	})
+	if want := `<stdin>:15: Pod/web: spec.tolerations: Unsupported value: "Exist": supported values: "Exists"`; errs.Error() != want {
 		t.Errorf("got %v, want %s", errs, want)
 	}
 }

@@ -17,6 +17,8 @@ var (
 	forgiving = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsonv1.ParseBytesWithLooseRFC4648(true))
 	lenient   = Lenient()
 	strict    = json.JoinOptions(lenient, json.RejectUnknownMembers(true))
+	// salvaging goes on past the fields that do not decode.
+	salvaging = json.JoinOptions(lenient, jsonv1.ReportErrorsWithLegacySemantics(true))
 )
 
 // Lenient returns options for Entry.Decode that ignore unknown fields. Hooks

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/go-json-experiment/json"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -84,10 +85,9 @@ func recordLastApply(obj runtime.Object, m *metav1.ObjectMeta) bool {
 		return false
 	}
 	if digestHolder(obj) != nil {
-		set := written.paths()
-		present := fieldsOf(obj).filter(func(path string, _ any) bool { return set.Has(path) })
+		present, err := kubejson.Marshal(fieldsOf(obj).filter(written.paths().Has).tree)
 		now := newLike(obj)
-		if runtime.DefaultUnstructuredConverter.FromUnstructured(present.tree, now) != nil {
+		if err != nil || json.Unmarshal(present, now, lenient) != nil {
 			return false
 		}
 		m.Annotations[appliedDigestAnnotation] = digestAsWritten(now)
@@ -114,7 +114,7 @@ func withoutDropped(written fields, obj runtime.Object) fields {
 	stripped := obj.DeepCopyObject()
 	Trim(stripped)
 	all, kept := fieldsOf(obj).paths(), fieldsOf(stripped).paths()
-	return written.filter(func(path string, _ any) bool { return kept.Has(path) || !all.Has(path) })
+	return written.filter(func(path string) bool { return kept.Has(path) || !all.Has(path) })
 }
 
 func newLike(obj runtime.Object) runtime.Object {

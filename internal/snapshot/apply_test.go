@@ -75,6 +75,8 @@ func TestApplyToStrippedIsLikeApplyToWhole(t *testing.T) {
 		"arg removed":       edited(", private-b", ""),
 		"args swapped":      edited("private-a, private-b", "private-b, private-a"),
 		"checksum":          edited("private-1", "private-2"),
+		"empty context":     edited("image: app:1", "image: app:1\n        securityContext: {}"),
+		"empty list":        edited("image: app:1", "image: app:1\n        command: []"),
 		"probe":             edited("port: 80", "port: 81"),
 		"zero left out":     edited(", readOnly: false", ""),
 		"false removed":     edited("      automountServiceAccountToken: false\n", ""),

@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
+
 	"github.com/berth-sched/berth/internal/snapshot"
 )
 
@@ -44,6 +46,14 @@ const (
 		`"containerStatuses":[{"name":"app","ready":true,"restartCount":0,"state":{"running":{"startedAt":"2026-01-02T03:04:08Z"}}}],` +
 		`"phase":"Running","podIP":"10.0.0.1","qosClass":"Burstable","startTime":"2026-01-02T03:04:05Z"}}`
 )
+
+// BenchmarkStripDeployment is the cost of the digests, for each workload that kubectl applied.
+func BenchmarkStripDeployment(b *testing.B) {
+	live := apply(&appsv1.Deployment{}, edited("", ""))
+	for b.Loop() {
+		snapshot.Strip(live.DeepCopy())
+	}
+}
 
 func BenchmarkRead(b *testing.B) {
 	const nodes, apps = 5000, 3001

@@ -3,7 +3,8 @@ package snapshot
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
+	"maps"
+	"reflect"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,8 +62,8 @@ func wholeDigest(obj runtime.Object) string {
 	return digestAsWritten(obj)
 }
 
-// digestAsWritten hashes the path and value of each leaf that Strip drops from the
-// object's template, or from its spec if it is a pod.
+// digestAsWritten hashes what Trim drops from the object's template, or from its
+// spec if it is a pod.
 func digestAsWritten(obj runtime.Object) string {
 	template := &v1.PodTemplateSpec{}
 	if pod, ok := obj.(*v1.Pod); ok {
@@ -70,26 +71,58 @@ func digestAsWritten(obj runtime.Object) string {
 	} else if own := templateOf(obj); own != nil {
 		template = own
 	}
-	stripped := template.DeepCopy()
-	trimTemplate(stripped)
-	kept := fieldsOf(stripped).paths()
-
-	hash := sha256.New()
-	fieldsOf(template).filter(func(path string, value any) bool {
-		if isLeaf(value) && !kept.Has(path) {
-			fmt.Fprintf(hash, "%q=%q\n", path, fmt.Sprint(value))
-		}
-		return true
-	})
-	return hex.EncodeToString(hash.Sum(nil)[:16])
+	text := jsonOf(droppedPart(template))
+	_ = text.Canonicalize() // it is valid; this frees the digest from the order of Go's fields
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:16])
 }
 
-func isLeaf(value any) bool {
-	switch value := value.(type) {
-	case tree:
-		return len(value) == 0
-	case []any:
-		return false
+// droppedPart is a template less what trimming leaves of it, so that there is only
+// one list of the fields to keep.
+func droppedPart(template *v1.PodTemplateSpec) *v1.PodTemplateSpec {
+	dropped, kept := template.DeepCopy(), template.DeepCopy()
+	trimTemplate(kept)
+
+	maps.DeleteFunc(dropped.Annotations, func(key, _ string) bool { return metav1.HasAnnotation(kept.ObjectMeta, key) })
+	dropped.ObjectMeta = metav1.ObjectMeta{Annotations: dropped.Annotations}
+	if len(dropped.Annotations) == 0 {
+		dropped.Annotations = nil
 	}
-	return value != nil
+
+	spec := &dropped.Spec
+	spec.Containers = droppedOfEach(spec.Containers, kept.Spec.Containers)
+	spec.InitContainers = droppedOfEach(spec.InitContainers, kept.Spec.InitContainers)
+	spec.Volumes = keep(spec.Volumes, func(v v1.Volume) (v1.Volume, bool) {
+		trimmed, isKept := keptVolume(*v.DeepCopy())
+		return v, !isKept || !reflect.DeepEqual(v, trimmed)
+	})
+	clearEqualFields(spec, &kept.Spec)
+	return dropped
+}
+
+// droppedOfEach leaves out the containers that lose nothing.
+func droppedOfEach(containers, kept []v1.Container) (dropped []v1.Container) {
+	for i, container := range containers {
+		if clearEqualFields(&container, &kept[i]) {
+			container.Name = kept[i].Name
+			dropped = append(dropped, container)
+		}
+	}
+	return dropped
+}
+
+// clearEqualFields zeroes each field of a struct that is empty or the same in
+// another, and reports whether any is left.
+func clearEqualFields[T any](value, other *T) (anyLeft bool) {
+	a, b := reflect.ValueOf(value).Elem(), reflect.ValueOf(other).Elem()
+	for i := range a.NumField() {
+		switch field := a.Field(i); {
+		case field.IsZero():
+		case field.Kind() == reflect.Slice && field.Len() == 0, reflect.DeepEqual(field.Interface(), b.Field(i).Interface()):
+			field.SetZero()
+		default:
+			anyLeft = true
+		}
+	}
+	return anyLeft
 }

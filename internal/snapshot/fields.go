@@ -2,11 +2,13 @@ package snapshot
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 )
@@ -24,47 +26,55 @@ type fields struct {
 	schema strategicpatch.LookupPatchMeta
 }
 
-// fieldsOf converts a pointer to an API type, which cannot fail.
-func fieldsOf(value any) fields {
-	t, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(value)
-	return fields{t, schemaOf(value)}
+var withoutZeros = json.JoinOptions(json.OmitZeroStructFields(true), jsonv1.OmitEmptyWithLegacySemantics(true), jsontext.AllowInvalidUTF8(true))
+
+// jsonOf encodes the fields that are set in a value of an API type, which cannot fail.
+func jsonOf(value any) jsontext.Value {
+	text, _ := json.Marshal(value, withoutZeros)
+	return text
 }
 
-func schemaOf(value any) strategicpatch.LookupPatchMeta {
-	return strategicpatch.PatchMetaFromStruct{T: reflect.TypeOf(value).Elem()}
+func fieldsOf(obj runtime.Object) fields {
+	f := fields{schema: schemaOf(obj)}
+	_ = kubejson.Unmarshal(jsonOf(obj), &f.tree) // it is an object
+	return f
+}
+
+func schemaOf(obj runtime.Object) strategicpatch.LookupPatchMeta {
+	return strategicpatch.PatchMetaFromStruct{T: reflect.TypeOf(obj).Elem()}
 }
 
 // paths returns the path of every field, leaf or not.
 func (f fields) paths() sets.Set[string] {
 	paths := sets.New[string]()
-	f.filter(func(path string, _ any) bool {
+	f.filter(func(path string) bool {
 		paths.Insert(path)
 		return true
 	})
 	return paths
 }
 
-// filter copies the fields that keep accepts, visiting them in a fixed order.
-func (f fields) filter(keep func(path string, value any) bool) fields {
+// filter copies the fields that keep accepts.
+func (f fields) filter(keep func(path string) bool) fields {
 	return fields{copier{keep: keep}.object(f.tree, f.schema, ""), f.schema}
 }
 
 // withoutValues copies the paths alone: every leaf is null, but for the keys that
 // name the elements of lists.
 func (f fields) withoutValues() fields {
-	return fields{copier{keep: func(string, any) bool { return true }, blank: true}.object(f.tree, f.schema, ""), f.schema}
+	return fields{copier{keep: func(string) bool { return true }, blank: true}.object(f.tree, f.schema, ""), f.schema}
 }
 
 type copier struct {
-	keep  func(path string, value any) bool
+	keep  func(path string) bool
 	blank bool
 }
 
 func (c copier) object(object tree, schema strategicpatch.LookupPatchMeta, path string) tree {
 	copied := make(tree, len(object))
-	for _, name := range slices.Sorted(maps.Keys(object)) {
-		if at := path + "\x00" + name; c.keep(at, object[name]) {
-			copied[name] = c.member(object[name], name, schema, at)
+	for name, value := range object {
+		if at := path + "\x00" + name; c.keep(at) {
+			copied[name] = c.member(value, name, schema, at)
 		}
 	}
 	return copied
@@ -99,7 +109,7 @@ func (c copier) list(list []any, schema strategicpatch.LookupPatchMeta, key, pat
 			id = object[key]
 		}
 		at := fmt.Sprint(path, "\x00", id)
-		if !c.keep(at, element) && key != "" {
+		if key != "" && !c.keep(at) {
 			continue
 		}
 		if isObject {

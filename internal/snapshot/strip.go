@@ -82,8 +82,6 @@ var readAnnotations = sets.New(
 	"deployment.kubernetes.io/desired-replicas",
 	"deployment.kubernetes.io/max-replicas",
 	"kubectl.kubernetes.io/restartedAt",
-	"kubernetes.io/config.source",
-	appsv1.DeprecatedTemplateGeneration,
 	batchv1.JobCompletionIndexAnnotation,
 	v1.MirrorPodAnnotationKey,
 	v1.PodDeletionCost,

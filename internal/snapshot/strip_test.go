@@ -33,7 +33,7 @@ func TestASnapshotKeepsWhatTheEngineReads(t *testing.T) {
 			pod := cluster.NewPod()
 			trimmed := pod.DeepCopy()
 			snapshot.Trim(trimmed)
-			if diff := cmp.Diff(whole.Explain(pod), saved.Explain(trimmed), samePod, cmpopts.EquateEmpty()); diff != "" {
+			if diff := cmp.Diff(whole.Explain(pod), saved.Explain(trimmed), samePod, cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(engine.Decision{})); diff != "" {
 				t.Fatalf("seed %d: %s", seed, diff)
 			}
 			if diff := cmp.Diff(whole.NotChecked(pod), saved.NotChecked(trimmed)); diff != "" {

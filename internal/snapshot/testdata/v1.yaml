@@ -51,7 +51,7 @@ items:
   kind: Deployment
   metadata:
     annotations:
-      berth.dev/applied-digest: f8357ba74ea048b66657a88808d0d096
+      berth.dev/applied-digest: 9107bdd6c9fae75c90ab403acc30915c
       berth.dev/applied-fields: '{"apiVersion":null,"kind":null,"metadata":{"name":null},"spec":{"replicas":null,"selector":{"matchLabels":{"app":null}},"template":{"metadata":{"labels":{"app":null}},"spec":{"containers":[{"image":null,"name":"app"}]}}}}'
       deployment.kubernetes.io/revision: "2"
     name: web
@@ -71,7 +71,7 @@ items:
     template:
       metadata:
         annotations:
-          berth.dev/digest: 5d1453dcddc9c40407454bd8e077b90f
+          berth.dev/digest: 516acf5d635022562529ba9ec13c8d8e
         labels:
           app: web
       spec:
