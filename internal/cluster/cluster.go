@@ -52,14 +52,15 @@ type Cluster struct {
 	terms        map[string]*Term
 	termIndex    selectorIndex[*Term]
 
-	namespaces    map[string]labels.Set
-	services      map[types.NamespacedName]*service
-	serviceIndex  selectorIndex[*service]
-	owners        map[ownerKey]*owner
-	budgets       map[types.NamespacedName]*Budget
-	budgetIndex   selectorIndex[*Budget]
-	budgetVersion uint64
-	deviceClasses map[string]v1.ResourceName // the extended resource that each class backs, if any
+	namespaces       map[string]labels.Set
+	namespaceVersion uint64
+	services         map[types.NamespacedName]*service
+	serviceIndex     selectorIndex[*service]
+	owners           map[ownerKey]*owner
+	budgets          map[types.NamespacedName]*Budget
+	budgetIndex      selectorIndex[*Budget]
+	budgetVersion    uint64
+	deviceClasses    map[string]v1.ResourceName // the extended resource that each class backs, if any
 
 	// selectorVersion grows when the terms, Services or budgets that select a pod may change.
 	selectorVersion uint64

@@ -40,17 +40,24 @@ func (n Namespaces) only() string {
 func (c *Cluster) setNamespace(obj *v1.Namespace) {
 	if old, known := c.namespaces[obj.Name]; !known || !maps.Equal(old, obj.Labels) {
 		c.namespaces[obj.Name] = obj.Labels
-		c.selectorVersion++
-		c.newEpoch()
+		c.namespaceChanged()
 	}
 }
 
 func (c *Cluster) removeNamespace(name string) {
 	if _, known := c.namespaces[name]; known {
 		delete(c.namespaces, name)
-		c.selectorVersion++
-		c.newEpoch()
+		c.namespaceChanged()
 	}
+}
+
+// NamespaceVersion grows whenever a namespace comes, goes or is relabelled.
+func (c *Cluster) NamespaceVersion() uint64 { return c.namespaceVersion }
+
+func (c *Cluster) namespaceChanged() {
+	c.namespaceVersion++
+	c.selectorVersion++
+	c.newEpoch()
 }
 
 func nameOf(meta *metav1.ObjectMeta) types.NamespacedName {

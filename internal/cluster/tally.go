@@ -1,6 +1,9 @@
 package cluster
 
-import "math"
+import (
+	"math"
+	"math/rand/v2"
+)
 
 // A Tally is a counter summed by domain, over the nodes that are eligible.
 // It is exact within the epoch in which it was last asked for; after that it
@@ -19,6 +22,8 @@ type Tally struct {
 	domains  int32   // those with an eligible node
 	spectrum []int32 // how many of those have each sum
 	lowest   int32   // the least sum among them
+
+	digest uint64 // the sums, each times a hash of its domain, added up
 
 	witnesses map[Domain]*Pod // filled on demand, and dropped at any change
 
@@ -85,6 +90,9 @@ func (t *Tally) Counted(id NodeID) bool {
 
 // Total returns the sum over all domains.
 func (t *Tally) Total() int32 { return t.total }
+
+// Digest is a hash of the sums and the number of domains. It can be compared across epochs, while the topology lives.
+func (t *Tally) Digest() uint64 { return t.digest + uint64(t.domains) }
 
 // Domains returns the number of domains that have an eligible node.
 func (t *Tally) Domains() int32 { return t.domains }
@@ -164,7 +172,7 @@ func (t *Tally) firstOn(n *Node, first *Pod) *Pod {
 }
 
 func (t *Tally) refill(epoch uint64) {
-	t.epoch, t.total, t.lowest, t.witnesses = epoch, 0, 0, nil
+	t.epoch, t.total, t.lowest, t.digest, t.witnesses = epoch, 0, 0, 0, nil
 	t.sums.reset(t.Topology.Limit())
 	t.domains = int32(len(t.Topology.byValue))
 	if !t.key.all {
@@ -191,7 +199,9 @@ func (t *Tally) add(id NodeID, delta int32) {
 	if !t.Counted(id) {
 		return
 	}
-	sum := t.sums.edit(t.Topology.domainOf[id])
+	d := t.Topology.domainOf[id]
+	t.digest += uint64(delta) * rand.NewPCG(uint64(d), 0).Uint64()
+	sum := t.sums.edit(d)
 	t.spectrum[*sum]--
 	*sum += delta
 	t.spectrum = grown(t.spectrum, int(*sum)+1)

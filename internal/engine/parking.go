@@ -39,8 +39,11 @@ type bay struct {
 	isWatched bool // pods on other nodes had a part in its refusal, or it was an error
 	isDue     bool
 	failed    bool
-	relief    uint64 // of its program, when it was last judged
-	scout     *entry // the pod last queued from here
+
+	// relief and digest are its program's, as of the last review.
+	relief, digest uint64
+
+	scout *entry // the pod last queued from here
 }
 
 // Parked returns the pods that were refused and wait for a change, in the queue's order.
@@ -67,13 +70,13 @@ func (e *Engine) park(p *entry, d Decision, outdated bool) {
 	l := &e.lot
 	b := l.bays[key]
 	if b == nil {
-		b = &bay{bayKey: key, slot: len(l.all), relief: key.shape.currentProgram(e.cluster).Relief()}
+		b = &bay{bayKey: key, slot: len(l.all)}
 		l.bays[key], l.all = b, append(l.all, b)
 		key.shape.bays++
 	}
 	p.bay = b
 	b.pods.push(p)
-	l.note(b, d)
+	e.note(b, d)
 	if outdated {
 		l.makeDue(b)
 	}
@@ -94,16 +97,18 @@ func (e *Engine) leaveBay(p *entry) {
 }
 
 // note takes from a refusal what may help a bay.
-func (l *lot) note(b *bay, d Decision) {
+func (e *Engine) note(b *bay, d Decision) {
 	b.failed = b.failed || d.Failed
 	if d.blocked || d.Failed {
-		l.watch(b)
+		e.watch(b)
 	}
 }
 
-func (l *lot) watch(b *bay) {
+func (e *Engine) watch(b *bay) {
 	if !b.isWatched {
-		b.isWatched, l.watched = true, append(l.watched, b)
+		program := b.shape.currentProgram(e.cluster)
+		b.isWatched, b.relief, b.digest = true, program.Relief(), program.SharedDigest()
+		e.lot.watched = append(e.lot.watched, b)
 	}
 }
 
@@ -146,9 +151,13 @@ func (e *Engine) reviewWatched() {
 	l := &e.lot
 	l.watched = slices.DeleteFunc(l.watched, (*bay).isEmpty)
 	for _, b := range l.watched {
-		if b.failed || l.epoch != e.cluster.Epoch() || b.relief != b.shape.currentProgram(e.cluster).Relief() {
+		// Relief tells changes that may help from those that cannot, but only within an epoch.
+		program := b.shape.currentProgram(e.cluster)
+		relief, digest := program.Relief(), program.SharedDigest()
+		if b.failed || digest != b.digest && (relief != b.relief || l.epoch != e.cluster.Epoch()) {
 			l.makeDue(b)
 		}
+		b.relief, b.digest = relief, digest
 	}
 }
 
@@ -165,27 +174,30 @@ func (e *Engine) reviewOpened() {
 	}
 }
 
-// hasHope reports whether a bay's pods may fit or preempt on one of the opened nodes.
+// hasHope reports whether a bay's pods fit or can preempt on one of the opened nodes.
 func (e *Engine) hasHope(b *bay) bool {
 	l, pod := &e.lot, &b.pods.head().Pod
 	if n := pod.Nominated; n != nil && (!n.Exists() || slices.Contains(l.opened, n.ID)) {
 		return true
 	}
 	a := e.attemptAs(pod, b.shape)
-	mayPreempt := pod.Spec.MayPreempt && e.cluster.HasPodsBelow(pod.Spec.Priority)
+	mayPreempt := a.mayPreempt()
 	for _, id := range l.opened {
 		if !a.program.Open.Has(id) || !a.isCandidate(e.cluster.Node(id)) {
 			continue
 		}
-		if a.hasRoom(id) {
+		if a.fits(id) {
 			return true
 		}
 		if mayPreempt {
 			a.supposeGone(a.lesserPods(id), id)
-			room := a.hasRoom(id)
-			if a.program.Forget(); room {
-				return true
-			}
+		}
+		roomy, fits := a.hasRoom(id), mayPreempt && a.fits(id)
+		if a.program.Forget(); fits {
+			return true
+		}
+		if roomy {
+			e.watch(b) // only pods elsewhere are in the way now
 		}
 	}
 	return false
@@ -210,6 +222,6 @@ func (e *Engine) judge(b *bay) {
 		e.move(p, active)
 		return
 	}
-	b.relief, b.failed = b.shape.program.Relief(), false
-	e.lot.note(b, d)
+	b.failed = false
+	e.note(b, d)
 }

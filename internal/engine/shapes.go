@@ -47,9 +47,8 @@ func (s *shape) currentProgram(c *cluster.Cluster) *rules.Program {
 	if old == nil {
 		return s.program
 	}
-	if t := s.tables; t != nil {
-		t.ranking.current = t.ranking.current && slices.EqualFunc(old.Traits, s.program.Traits, rules.Trait.Continues)
-		t.survey.current = t.survey.current && !s.program.HasSharedFilters()
+	if s.tables != nil && !slices.EqualFunc(old.Traits, s.program.Traits, rules.Trait.Continues) {
+		s.tables.ranking.current = false
 	}
 	old.Release()
 	return s.program

@@ -13,9 +13,9 @@ import (
 type survey struct {
 	estimates []estimate // by node
 
-	cursor                       cluster.Cursor
-	budgetVersion, sharedChanges uint64
-	current                      bool
+	cursor                      cluster.Cursor
+	budgetVersion, sharedDigest uint64
+	current                     bool
 }
 
 type estimate struct {
@@ -69,7 +69,7 @@ func (c *cost) less(other *cost, ifEqual bool) bool {
 
 // cheapestPreemption returns the one of the given nodes on which preempting costs least. Ties go by name.
 func (a *attempt) cheapestPreemption(nodes []cluster.NodeID) (best cluster.NodeID, found bool) {
-	if len(nodes) == 0 || !a.cluster.HasPodsBelow(a.pod.Spec.Priority) {
+	if len(nodes) == 0 || !a.mayPreempt() {
 		return 0, false
 	}
 	if len(nodes) == 1 {
@@ -121,9 +121,9 @@ func (a *attempt) exactCost(id cluster.NodeID) estimate {
 // currentSurvey returns the shape's survey, less the estimates that have lapsed.
 func (a *attempt) currentSurvey() *survey {
 	s := &a.shapes.tablesOf(a.shape).survey
-	budgetVersion, sharedChanges := a.cluster.BudgetVersion(), a.program.SharedChanges()
+	budgetVersion, sharedDigest := a.cluster.BudgetVersion(), a.program.SharedDigest()
 	var known bool
-	if s.current && s.budgetVersion == budgetVersion && s.sharedChanges == sharedChanges && len(s.estimates) == a.cluster.IDLimit() {
+	if s.current && s.budgetVersion == budgetVersion && s.sharedDigest == sharedDigest && len(s.estimates) == a.cluster.IDLimit() {
 		a.changed, known = a.cluster.Touched.Since(s.cursor, a.changed[:0])
 	}
 	if known {
@@ -133,6 +133,6 @@ func (a *attempt) currentSurvey() *survey {
 	} else {
 		s.estimates = zeroed(s.estimates, a.cluster.IDLimit())
 	}
-	s.cursor, s.budgetVersion, s.sharedChanges, s.current = a.cluster.Touched.End(), budgetVersion, sharedChanges, true
+	s.cursor, s.budgetVersion, s.sharedDigest, s.current = a.cluster.Touched.End(), budgetVersion, sharedDigest, true
 	return s
 }

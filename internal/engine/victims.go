@@ -6,6 +6,11 @@ import (
 	"github.com/berth-sched/berth/internal/cluster"
 )
 
+// mayPreempt reports whether the pod's policy allows it, and there is any pod to preempt.
+func (a *attempt) mayPreempt() bool {
+	return a.pod.Spec.MayPreempt && a.cluster.HasPodsBelow(a.pod.Spec.Priority)
+}
+
 // lesserPods returns a node's pods of lower priority than the pod's, the most important first.
 func (a *attempt) lesserPods(id cluster.NodeID) []*cluster.Pod {
 	pods := a.cluster.Node(id).Pods()
@@ -102,7 +107,7 @@ func (a *attempt) preemptionOn(id cluster.NodeID) *Preemption {
 // refuses each once all pods of lower priority are gone, or that it has none.
 func (a *attempt) diagnosePreemption(nodes []cluster.NodeID) (d *diagnosis, victimless int) {
 	d = a.newDiagnosis()
-	if !a.cluster.HasPodsBelow(a.pod.Spec.Priority) {
+	if !a.mayPreempt() {
 		return d, len(nodes)
 	}
 	for _, id := range nodes {

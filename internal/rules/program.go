@@ -1,6 +1,10 @@
 package rules
 
-import "github.com/berth-sched/berth/internal/cluster"
+import (
+	"math/rand/v2"
+
+	"github.com/berth-sched/berth/internal/cluster"
+)
 
 // A Program is the rules as they apply to one shape. It is good for one epoch
 // of the cluster, and follows the pods that come and go in it.
@@ -84,10 +88,12 @@ func (p *Program) Relief() (sum uint64) {
 // HasSharedFilters reports whether any filter reads other nodes.
 func (p *Program) HasSharedFilters() bool { return len(p.watched) > 0 }
 
-// SharedChanges grows whenever a pod's coming or going changes what a Shared filter reads.
-func (p *Program) SharedChanges() (sum uint64) {
+// SharedDigest is a hash of all that the Shared filters read of other nodes.
+// It can be compared with that of an earlier program for the same shape.
+func (p *Program) SharedDigest() uint64 {
+	digest := p.cluster.NamespaceVersion()
 	for _, t := range p.watched {
-		sum += t.Arrivals + t.Departures
+		digest = rand.NewPCG(digest, t.Digest()).Uint64()
 	}
-	return sum
+	return digest
 }
