@@ -10,8 +10,8 @@ import (
 	"github.com/berth-sched/berth/internal/step"
 )
 
-// validate returns all that is wrong with the objects of files, whatever the cluster.
-func validate(files []manifest.Object) error {
+// Validate returns all that is wrong with the objects of files, whatever the cluster. Run does so too.
+func Validate(files []manifest.Object) error {
 	faults := parallel.Map(slices.Values(files), func(file manifest.Object) manifest.Errors {
 		return file.Invalid(admit.Validate(file.Value))
 	})
@@ -63,7 +63,7 @@ func (c *Cluster) applyAll(files []manifest.Object) error {
 			c.reject(ref, file.Source.String(), err)
 			return nil
 		}
-		had, _ := replicasOf(live)
+		had := replicasOf(live)
 		if c.update(ref, merged.Object.(apiObject), file.Source.String()) && merged.ReplicasReset {
 			c.warn(WarnReplicasReset, ref, file.Source.String(),
 				"the last apply set spec.replicas and this file does not, so it goes from %d back to 1", had)

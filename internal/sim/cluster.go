@@ -25,7 +25,7 @@ type Options struct {
 	// Namespace is that of steps that name none. It defaults to "default".
 	Namespace string
 	// Read reads the files that a step names, into the given namespace if that is not empty.
-	// It defaults to [manifest.Read].
+	// It defaults to [manifest.Read]. Objects that it returns with an error are validated, to report all at once.
 	Read func(paths []string, recursive bool, namespace string) ([]manifest.Object, error)
 	// BeforePreempting, if set, is called while the victims of a pod are still untouched.
 	// It may ask the engine questions, and nothing else.

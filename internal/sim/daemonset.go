@@ -109,9 +109,11 @@ func (d daemonSet) tend(node string) {
 	start := d.daemonFits(d.mayStart, node)
 	stay := start || len(d.family.onNode[node]) > 0 && d.daemonFits(d.mayStay, node)
 	old, current := d.weed(node, stay)
+	replaced := current != nil && old != nil && (!old.ready || current.serving())
+	// An update loses nothing by an old pod that is not available. Only a surge starts its successor first.
+	useless := current == nil && old != nil && !old.serving() && d.roll != nil && (!d.surges() || !start)
 	switch {
-	case old != nil && current != nil && (!old.ready || current.serving()),
-		old != nil && current == nil && !old.serving() && d.roll != nil && !(d.surges() && start):
+	case replaced || useless:
 		d.deletePod(old, ReasonRollout, "replaced by a rollout", nil)
 	case !start || current != nil:
 	case len(d.family.onNode[node]) == 0, d.surges() && (old == nil || !old.serving()):

@@ -184,8 +184,8 @@ func specOf(obj runtime.Object) (workloadSpec, bool) {
 	return workloadSpec{}, false
 }
 
-// replicasOf returns spec.replicas, or false for a kind that has none.
-func replicasOf(obj runtime.Object) (int, bool) {
+// replicasOf returns spec.replicas, or 0 for a kind that has none.
+func replicasOf(obj runtime.Object) int {
 	var replicas *int32
 	switch w := obj.(type) {
 	case *appsv1.Deployment:
@@ -197,16 +197,12 @@ func replicasOf(obj runtime.Object) (int, bool) {
 	case *v1.ReplicationController:
 		replicas = w.Spec.Replicas
 	default:
-		return 0, false
+		return 0
 	}
-	return max(0, int(ptr.Deref(replicas, 1))), true
+	return max(0, int(ptr.Deref(replicas, 1)))
 }
 
-// replicas returns spec.replicas of a workload that has it.
-func (o *object) replicas() int {
-	replicas, _ := replicasOf(o.value)
-	return replicas
-}
+func (o *object) replicas() int { return replicasOf(o.value) }
 
 // spec returns the spec of an object that is a workload.
 func (o *object) spec() workloadSpec {

@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -110,22 +111,22 @@ func TestRandomPlans(t *testing.T) {
 		}
 		run := func(c *sim.Cluster, steps []string) error {
 			_, err := c.Run(nil, parse(t, steps...))
-			if err != nil {
-				t.Fatalf("seed %d: %v", seed, err)
+			if err == nil {
+				checkAtRest(t, seed, c)
 			}
-			checkAtRest(t, seed, c)
-			return nil
+			return err
 		}
 		straight, detoured := must(p.try(t))(t), must(p.try(t))(t)
 		checkAtRest(t, seed, straight)
 		same("two runs differ", straight.Result(), detoured.Result())
 
-		_ = detoured.Try(func() error {
-			_ = detoured.Try(func() error { return run(detoured, inner) })
-			return run(detoured, detour)
+		err := detoured.Try(func() error {
+			return errors.Join(detoured.Try(func() error { return run(detoured, inner) }), run(detoured, detour))
 		})
 		same("an undo leaves a trace", straight.Result(), detoured.Result())
-		_, _ = run(straight, sequel), run(detoured, sequel)
+		if err := errors.Join(err, run(straight, sequel), run(detoured, sequel)); err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
 		same("an undo changes what follows", straight.Result(), detoured.Result())
 		tallyOutcomes(seen, straight.Result())
 	}

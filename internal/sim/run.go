@@ -21,7 +21,7 @@ func (c *Cluster) Run(files []manifest.Object, steps []step.Step) ([]Section, er
 	rests := func(i int) bool {
 		return i == len(steps) || !isWait(steps[i]) && (i == 0 || !isWait(steps[i-1]))
 	}
-	if err := validate(files); err != nil {
+	if err := Validate(files); err != nil {
 		return nil, err
 	}
 	if err := c.start(len(files) > 0 || rests(0)); err != nil {
@@ -102,16 +102,17 @@ func (c *Cluster) reactToEdits() {
 // react does all that takes no time. Each task runs only when those before it have nothing to
 // do, so the scheduler sees all pods of a moment at once, and gets freed room before a retry does.
 func (c *Cluster) react() {
-	for c.err == nil && (c.clock.Fire() ||
-		c.markUnreachableNodes() ||
-		c.evictForTaints() ||
-		c.relievePressure() ||
-		c.schedulerWinsRace() && c.schedule() ||
-		c.runControllers() ||
-		c.makeCopies() ||
-		c.schedule() ||
-		c.advanceDrains() ||
-		c.retryHolds()) {
+	for busy := true; busy && c.err == nil; {
+		busy = c.clock.Fire() ||
+			c.markUnreachableNodes() ||
+			c.evictForTaints() ||
+			c.relievePressure() ||
+			c.schedulerWinsRace() && c.schedule() ||
+			c.runControllers() ||
+			c.makeCopies() ||
+			c.schedule() ||
+			c.advanceDrains() ||
+			c.retryHolds()
 	}
 }
 

@@ -58,10 +58,7 @@ func (c *Cluster) perform(action step.Action) (err error) {
 // withFiles reads and validates the files of a step, and passes them on.
 func (c *Cluster) withFiles(files step.Files, use func([]manifest.Object) error) error {
 	objects, err := c.read(files)
-	if err == nil {
-		err = validate(objects)
-	}
-	if err != nil {
+	if err := errors.Join(err, Validate(objects)); err != nil {
 		return err
 	}
 	return use(objects)
