@@ -45,3 +45,10 @@ func (e *Engine) Spreads(pod *v1.Pod) []rules.Spread {
 	defer e.dismiss(s)
 	return e.attempt(s.pod).program.Spreads()
 }
+
+// Sought describes the pods that a pod's required pod affinity asks for, or is nil if it asks for none.
+func (e *Engine) Sought(pod *v1.Pod) *cluster.Query {
+	s := e.subject(pod)
+	defer e.dismiss(s)
+	return e.attempt(s.pod).program.Sought
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-sched/berth/internal/cluster"
 )
@@ -64,6 +65,7 @@ func requireCompany(cc *compiler, terms []*cluster.Term) {
 		query.Namespaces = query.Namespaces.Intersect(own.Namespaces)
 		query.Selector = cluster.And(query.Selector, own.Selector)
 	}
+	cc.Sought = &query
 	f := &company{
 		supposedPods: supposedPods{counter: cc.counter(query)},
 		cluster:      cc.cluster,
@@ -161,6 +163,8 @@ func (f *absence) Explain(id cluster.NodeID, reason *Reason) {
 		nominees := slices.SortedFunc(slices.Values(n.Nominees), cluster.CompareImportance)
 		pod = nominees[slices.IndexFunc(nominees, f.counter.Counts)]
 	}
+	reason.Key, reason.Shunned = f.term.Key, f.counter == f.term.Holders
+	reason.Obstacle = types.NamespacedName{Namespace: pod.Object.Namespace, Name: pod.Object.Name}
 	reason.Detail = fmt.Sprintf(f.detail, describePod(pod), domainOf(n, f.term.Key), describeSelector(f.term.Selector))
 }
 

@@ -19,6 +19,8 @@ type Program struct {
 	Open cluster.NodeSet
 	// Named holds the only nodes that kube-scheduler would look at, or is nil if it would look at all.
 	Named *cluster.NodeSet
+	// Sought describes the pods that required pod affinity asks for, or is nil if it asks for none.
+	Sought *cluster.Query
 	// Rejection, if set, is a reason that rules out every node at once.
 	Rejection string
 	// ScoreErr, if set, is why nodes cannot be scored. It matters only if several fit.

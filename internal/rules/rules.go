@@ -8,6 +8,7 @@ package rules
 
 import (
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-sched/berth/internal/cluster"
 )
@@ -51,6 +52,11 @@ type Reason struct {
 	Message   string     // in kube-scheduler's words
 	Detail    string     // which taint, label, amount or pod
 	Shortfall *Shortfall // set by NodeResourcesFit
+	// Key is the topology key of the constraint or term whose pods refuse the node; the first, if several do.
+	Key string
+	// Obstacle is a pod that anti-affinity finds in the way. Shunned says that the term is that pod's.
+	Obstacle types.NamespacedName
+	Shunned  bool
 }
 
 // A Shortfall is a resource of which a node has too little. CPU is in millicores.

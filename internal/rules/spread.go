@@ -117,6 +117,7 @@ func (f *skewLimit) Explain(id cluster.NodeID, reason *Reason) {
 	if domains := f.tally.Domains(); domains < f.MinDomains {
 		least = fmt.Sprintf("the minimum counts as 0 with only %d of minDomains %d", domains, f.MinDomains)
 	}
+	reason.Key = f.Key
 	reason.Detail = fmt.Sprintf("%s would have %d matching pods and %s: over maxSkew %d",
 		domainOf(f.cluster.Node(id), f.Key), count+f.self, least, f.MaxSkew)
 }

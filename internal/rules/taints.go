@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"sort"
 	"strings"
 
@@ -65,12 +66,15 @@ func tolerates(tolerations []v1.Toleration, taint v1.Taint) bool {
 	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), tolerations, &taint, comparisonOperators)
 }
 
+// Barring returns the node's taints that keep away a pod with these tolerations.
+func Barring(node *v1.Node, tolerations []v1.Toleration) []v1.Taint {
+	return slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint v1.Taint) bool { return !bars(taint, tolerations) })
+}
+
 func barringTaints(node *v1.Node, tolerations []v1.Toleration) string {
 	var texts []string
-	for _, taint := range node.Spec.Taints {
-		if bars(taint, tolerations) {
-			texts = append(texts, taint.ToString())
-		}
+	for _, taint := range Barring(node, tolerations) {
+		texts = append(texts, taint.ToString())
 	}
 	return strings.Join(texts, ", ")
 }

@@ -129,7 +129,7 @@ func New(objects []runtime.Object, options Options) (*Cluster, error) {
 	options.Namespace = cmp.Or(options.Namespace, v1.NamespaceDefault)
 	c := &Cluster{
 		options: options,
-		engine:  engine.New(engine.Options{SchedulerNames: schedulerNames(), TieSeed: options.Seed}),
+		engine:  engine.New(engine.Options{SchedulerNames: SchedulerNames(), TieSeed: options.Seed}),
 		api:     admit.New(),
 		store:   newStore(len(objects)),
 	}

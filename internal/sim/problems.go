@@ -156,7 +156,7 @@ func (c *Cluster) outOfEnginesHands(pod *v1.Pod) (string, bool) {
 			gates[i] = gate.Name
 		}
 		return "Scheduling is blocked due to non-empty scheduling gates: " + strings.Join(gates, ", "), true
-	case !slices.Contains(schedulerNames(), pod.Spec.SchedulerName):
+	case !slices.Contains(SchedulerNames(), pod.Spec.SchedulerName):
 		return fmt.Sprintf("waiting for the scheduler %q, which berth does not play", pod.Spec.SchedulerName), true
 	}
 	return "", false

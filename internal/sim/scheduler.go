@@ -11,8 +11,8 @@ import (
 	"github.com/berth-sched/berth/internal/engine"
 )
 
-// schedulerNames are the schedulers that berth answers for.
-func schedulerNames() []string { return []string{v1.DefaultSchedulerName, "berth"} }
+// SchedulerNames are the schedulers that berth answers for.
+func SchedulerNames() []string { return []string{v1.DefaultSchedulerName, "berth"} }
 
 // timed adds the time of f to the engine's. Reading the wall clock costs a fair
 // part of a decision, so callers time whole batches.
