@@ -52,7 +52,7 @@ func roundUpRequirements(resources *v1.ResourceRequirements) {
 	}
 }
 
-//nolint:staticcheck // The server keeps the deprecated name of the service account in step.
+// defaultPodSpec sets the defaults that pods and templates share.
 func defaultPodSpec(spec *v1.PodSpec) {
 	fill(&spec.SchedulerName, v1.DefaultSchedulerName)
 	fill(&spec.RestartPolicy, v1.RestartPolicyAlways)

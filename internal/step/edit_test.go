@@ -72,6 +72,7 @@ var edits = map[string]string{
 	"patch deploy d -p '{spec: {template: {spec: {containers: [{name: app, $patch: delete}]}}}}'":                                      `"containers":[{"name":"proxy"`,
 	"patch deploy d -p '{spec: {template: {spec: {nodeSelecter: {a: b}}}}}'":                                                           `did you mean "nodeSelector"?`,
 	"patch deploy d -p '{spec: {template: {spec: {overhead: {cpu: \"1e-999999999\"}}}}}'":                                              "past the limit",
+	"patch deploy d -p '{spec: {template: {spec: {containers: [{name: {}}, {name: {}}]}}}}'":                                           "the patch is malformed",
 	`patch deploy d --type json -p '[{"op":"replace","path":"/spec/replicas","value":7}]'`:                                             `"replicas":7`,
 	`patch deploy d --type json -p '[{"op":"remove","path":"/spec/paused"}]'`:                                                          "nonexistent key",
 	"patch deploy d --type json -p '[" + strings.Repeat("{op: copy, from: /spec, path: /spec/template/spec/containers/-},", 40) + "]'": "exceeding the limit",

@@ -132,7 +132,7 @@ var unreadable = map[string]string{
 	"kubectl":                                            "it needs one of these words",
 	"drian node-1":                                       `did you mean "drain"?`,
 	"rollout restrat deploy/web":                         `did you mean "restart"?`,
-	"scale deplyoment web --replicas 1":                  `did you mean "deployment"`,
+	"scale deploymnet web --replicas 1":                  `did you mean "deployment"`,
 	"drain n --ignore-daemonset":                         "did you mean --ignore-daemonsets?",
 	"taint node n a=b:NoSchedul":                         `did you mean "NoSchedule"?`,
 	"pressure node n memroy":                             `did you mean "memory"?`,

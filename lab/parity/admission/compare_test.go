@@ -73,7 +73,7 @@ func clauses(err error) []string {
 }
 
 func causes(err error) []metav1.StatusCause {
-	return err.(apierrors.APIStatus).Status().Details.Causes //nolint:errorlint // Neither side wraps it.
+	return err.(apierrors.APIStatus).Status().Details.Causes
 }
 
 func blamed(err error) (fields []string) {

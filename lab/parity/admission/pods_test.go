@@ -44,7 +44,7 @@ func (d *dice) podSpec() v1.PodSpec {
 		spec.NodeName = or(d, "node-1", "Node 1")
 	}
 	if d.seldom() {
-		spec.DeprecatedServiceAccount, spec.ServiceAccountName = pick(d, "", "old"), pick(d, "", "new") //nolint:staticcheck // It has a default of its own.
+		spec.DeprecatedServiceAccount, spec.ServiceAccountName = pick(d, "", "old"), pick(d, "", "new")
 	}
 	for i := 0; i < 2 && d.often(); i++ {
 		spec.SchedulingGates = append(spec.SchedulingGates, v1.PodSchedulingGate{Name: or(d, fmt.Sprint("gate", i), "gate0", "a b")})
