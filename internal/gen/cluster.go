@@ -1,6 +1,7 @@
 // Package gen makes seeded random clusters, pods and changes for tests.
 //
-// Every object is one that an API server could hold: valid and defaulted. The
+// Every pod and node is one that an API server could hold: valid and defaulted.
+// Services, owners and budgets have only the fields that scheduling reads. The
 // words that objects are made of are few, so that selectors match, ports clash
 // and domains fill up. An object is never written to once it is handed out; a
 // change carries a changed copy.
@@ -9,9 +10,7 @@ package gen
 import (
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -81,30 +80,26 @@ func (c *Cluster) Pods() []*v1.Pod { return slices.Clone(c.pods) }
 
 // Set adds or replaces an object. Tests use it to record what a scheduler did,
 // so that later changes build on it.
-func (c *Cluster) Set(obj runtime.Object) {
-	switch obj := obj.(type) {
-	case *v1.Namespace:
-		c.namespaces.set(obj)
-	case *v1.Node:
-		c.nodes.set(obj)
-	case *v1.Pod:
-		c.pods.set(obj)
-	case *v1.Service, *v1.ReplicationController, *appsv1.ReplicaSet, *appsv1.StatefulSet, *policyv1.PodDisruptionBudget:
-		c.others.set(obj.(object))
-	}
-}
+func (c *Cluster) Set(obj runtime.Object) { c.listFor(obj).set(obj.(object)) }
 
 // Remove deletes an object.
-func (c *Cluster) Remove(obj runtime.Object) {
-	switch obj := obj.(type) {
+func (c *Cluster) Remove(obj runtime.Object) { c.listFor(obj).remove(obj.(object)) }
+
+type collection interface {
+	set(object)
+	remove(object)
+}
+
+func (c *Cluster) listFor(obj runtime.Object) collection {
+	switch obj.(type) {
 	case *v1.Namespace:
-		c.namespaces.remove(obj)
+		return &c.namespaces
 	case *v1.Node:
-		c.nodes.remove(obj)
+		return &c.nodes
 	case *v1.Pod:
-		c.pods.remove(obj)
-	case object:
-		c.others.remove(obj)
+		return &c.pods
+	default:
+		return &c.others
 	}
 }
 
@@ -116,20 +111,20 @@ type object interface {
 // list holds objects in order of arrival, since a map's order would spoil the seed.
 type list[T object] []T
 
-func (l list[T]) index(obj T) int {
+func (l list[T]) index(obj object) int {
 	name, namespace := obj.GetName(), obj.GetNamespace()
 	return slices.IndexFunc(l, func(o T) bool { return o.GetName() == name && o.GetNamespace() == namespace })
 }
 
-func (l *list[T]) set(obj T) {
+func (l *list[T]) set(obj object) {
 	if i := l.index(obj); i >= 0 {
-		(*l)[i] = obj
+		(*l)[i] = obj.(T)
 		return
 	}
-	*l = append(*l, obj)
+	*l = append(*l, obj.(T))
 }
 
-func (l *list[T]) remove(obj T) {
+func (l *list[T]) remove(obj object) {
 	if i := l.index(obj); i >= 0 {
 		*l = slices.Delete(*l, i, i+1)
 	}

@@ -125,12 +125,13 @@ func (c *Cluster) podTerm(pod *v1.Pod) v1.PodAffinityTerm {
 			term.NamespaceSelector = c.selector(c.namespaceLabelValue, teamLabel, teamLabel, v1.LabelMetadataName)
 		}
 	}
-	switch {
-	case term.LabelSelector == nil:
-	case c.chance(0.1):
+	if term.LabelSelector == nil {
+		return term
+	}
+	if c.chance(0.1) {
 		term.MatchLabelKeys = []string{revisionLabel}
 		mergeRevision(term.LabelSelector, metav1.LabelSelectorOpIn, pod)
-	case c.chance(0.1):
+	} else if c.chance(0.1) {
 		term.MismatchLabelKeys = []string{revisionLabel}
 		mergeRevision(term.LabelSelector, metav1.LabelSelectorOpNotIn, pod)
 	}

@@ -25,7 +25,7 @@ func (s series) String() string {
 	return fmt.Sprintf("%s (%s–%s)", number(s.median()), number(slices.Min(s)), number(slices.Max(s)))
 }
 
-// number writes about three digits, or all of a whole number's.
+// number rounds to a few digits, and groups thousands.
 func number(x float64) string {
 	printer := message.NewPrinter(language.English)
 	if x >= 100 {

@@ -41,7 +41,9 @@ func (b *bench) speed(ctx context.Context) error {
 		b.row(b.speedRow(w, len(s.Pending), r)...)
 	}
 	b.note(note)
-	b.note(fmt.Sprintf("kube-scheduler, looking at all nodes, agreed with a sample of %d of berth's decisions in each workload.", b.sample))
+	if b.sample > 0 {
+		b.note(fmt.Sprintf("kube-scheduler, looking at all nodes, agreed with a sample of %d of berth's decisions in each workload.", b.sample))
+	}
 	if b.limit > 0 && !b.berthOnly {
 		b.note(fmt.Sprintf("In each run kube-scheduler was handed no more pods after %v; its rate is over the first pods, counted in brackets.", b.limit))
 	}

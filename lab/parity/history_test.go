@@ -25,10 +25,13 @@ type history struct {
 	oracle  *upstream.Oracle
 	seen    tally
 	cases   int
+	// floods says that a flood is yet to come. They are dear, and so rare.
+	floods bool
 }
 
 func newHistory(seed uint64, oracle *upstream.Oracle, seen tally) *history {
 	h := &history{Rand: rand.New(rand.NewPCG(seed, 1)), cluster: gen.New(seed), engine: engine.New(engine.Options{}), oracle: oracle, seen: seen}
+	h.floods = seed%50 == 10
 	oracle.Reset()
 	objects := h.cluster.Objects()
 	h.Shuffle(len(objects), func(i, j int) { objects[i], objects[j] = objects[j], objects[i] })
@@ -44,7 +47,13 @@ func (h *history) run() error {
 	}
 	// Without a cap every long history would end up full, and score nothing.
 	mostPods := 6 + len(h.cluster.Nodes())*[]int{1, 2, 3, 8}[h.IntN(4)]
+	if h.floods {
+		length += 200
+	}
 	for h.cases < length {
+		if h.floods && h.cases > length/4 {
+			h.flood()
+		}
 		if err := h.step(); err != nil {
 			return err
 		}
@@ -57,9 +66,6 @@ func (h *history) run() error {
 
 func (h *history) step() error {
 	switch roll := h.IntN(20); {
-	case h.IntN(1000) == 0:
-		h.flood()
-		return nil
 	case roll < 10:
 		h.change()
 		return nil
@@ -80,12 +86,25 @@ func (h *history) change() {
 	h.seen[changed+change.Name]++
 }
 
-// flood asks about more shapes than the engine keeps, so that the cases that
-// follow meet caches that were dropped, and memory that is used again.
+// flood asks about new shapes until the engine keeps no more of them, so that the
+// cases that follow meet caches that were dropped, and memory that is used again.
 func (h *history) flood() {
-	for range 700 {
-		h.engine.Decide(h.cluster.FreshPod())
+	for i, sinceGrowth := 0, 0; sinceGrowth < 200; i++ {
+		pod, kept := h.cluster.FreshPod(), h.engine.Stats().Shapes
+		h.engine.Decide(pod)
+		if i%4 == 0 { // Only a shape that has several pods, and is in demand, gets all caches.
+			twin := h.cluster.Replica(pod)
+			h.engine.Set(twin)
+			for range 8 {
+				h.engine.Decide(pod)
+			}
+			h.engine.Remove(twin)
+		}
+		if sinceGrowth++; h.engine.Stats().Shapes > kept {
+			sinceGrowth = 0
+		}
 	}
+	h.floods = false
 	h.seen[floods]++
 }
 
@@ -135,7 +154,7 @@ func queued(pod *v1.Pod) bool {
 // between. The engine has a fast path for long runs of one shape.
 func (h *history) rollOut() error {
 	template := h.cluster.NewPod()
-	replicas := []int{1, 1, 1, 2, 4, 12, 24}[h.IntN(7)]
+	replicas := []int{1, 1, 1, 2, 4, 12, 12, min(2+2*len(h.cluster.Nodes()), 60)}[h.IntN(8)]
 	for range replicas {
 		h.set(h.cluster.Replica(template))
 	}
