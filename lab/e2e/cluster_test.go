@@ -35,11 +35,16 @@ var shared *sandboxtest.Sandbox
 
 func TestMain(m *testing.M) {
 	code := m.Run()
+	stopShared()
+	os.Exit(code)
+}
+
+func stopShared() {
 	if shared != nil {
 		shared.Kill()
 		os.RemoveAll(shared.Dir)
+		shared = nil
 	}
-	os.Exit(code)
 }
 
 // cluster is a test's view of a sandbox, with a namespace of its own.
@@ -70,6 +75,7 @@ func sharedCluster(t *testing.T) *cluster {
 // ownCluster starts a sandbox for one test, which -short therefore skips.
 func ownCluster(t *testing.T, opts sandboxtest.Options) *cluster {
 	slow(t)
+	stopShared() // one API server at a time is load enough
 	return enter(t, sandboxtest.Start(t, opts))
 }
 

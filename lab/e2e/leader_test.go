@@ -16,11 +16,11 @@ func (c *cluster) leader() string {
 	return *must(c.Client.CoordinationV1().Leases(metav1.NamespaceSystem).Get(c.t.Context(), leaseName, metav1.GetOptions{})).Spec.HolderIdentity
 }
 
-// candidate runs berth with a lease of so many seconds, and a deadline two less.
-func (c *cluster) candidate(p *proxy, seconds time.Duration) *berth {
+// candidate runs berth with leader election.
+func (c *cluster) candidate(p *proxy, lease time.Duration) *berth {
 	return c.run(p.flag, "--leader-elect", "--leader-elect-retry-period=500ms",
-		"--leader-elect-lease-duration="+(seconds*time.Second).String(),
-		"--leader-elect-renew-deadline="+((seconds-2)*time.Second).String())
+		"--leader-elect-lease-duration="+lease.String(),
+		"--leader-elect-renew-deadline="+(lease-2*time.Second).String())
 }
 
 // The lease outlasts the test's patience, so only a release can pass it on. The
@@ -31,11 +31,11 @@ func TestLeaderHandsOver(t *testing.T) {
 	c.addNodes(6, 1)
 	firstWay, secondWay := c.proxy(), c.proxy()
 	release := firstWay.hold(bindings)
-	first := c.candidate(firstWay, 600)
+	first := c.candidate(firstWay, time.Hour)
 	first.awaitMetric(leading, 1)
 	c.createAll(crowd("pod", 80))
 	watch := secondWay.valve(podWatches)
-	second := c.candidate(secondWay, 600)
+	second := c.candidate(secondWay, time.Hour)
 	open := watch.shut(c)
 	c.want("the stand-by leads", second.metric(leading), 0.0)
 	c.want("the stand-by's nodes", second.metric(`scheduler_cache_size{type="nodes"}`), 6.0)
@@ -54,14 +54,19 @@ func TestLeaderHandsOver(t *testing.T) {
 	c.want("failed attempts", second.attempts("error"), 0.0)
 }
 
+// leaderAndStandBy also returns the proxy that the leader goes through.
+func (c *cluster) leaderAndStandBy() (leader *berth, p *proxy, standBy *berth) {
+	p = c.proxy()
+	leader = c.candidate(p, 10*time.Second)
+	leader.awaitMetric(leading, 1)
+	return leader, p, c.candidate(c.proxy(), 10*time.Second)
+}
+
 func TestLeaderIsKilled(t *testing.T) {
 	slow(t)
 	c := sharedCluster(t)
 	c.addNodes(12, 1)
-	p := c.proxy()
-	first := c.candidate(p, 10)
-	first.awaitMetric(leading, 1)
-	second := c.candidate(c.proxy(), 10)
+	first, p, second := c.leaderAndStandBy()
 	p.hold(`pod-00[5-9]./binding`)
 	c.createAll(crowd("pod", 150))
 	c.await("some bindings", func() bool { return c.bound() > 20 })
@@ -74,10 +79,7 @@ func TestLeaderExitsOnLosingTheLease(t *testing.T) {
 	slow(t)
 	c := sharedCluster(t)
 	c.addNodes(3, 1)
-	p := c.proxy()
-	first := c.candidate(p, 10)
-	first.awaitMetric(leading, 1)
-	second := c.candidate(c.proxy(), 10)
+	first, p, second := c.leaderAndStandBy()
 	p.hold(`/leases/`)
 	c.createAll(crowd("pod", 20))
 	c.want("exit code", first.exitCode(), 2)
