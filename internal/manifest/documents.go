@@ -72,11 +72,11 @@ func (d document) jsonValues() []Entry {
 	var values []Entry
 	for tokens := newTokens(bytes.NewReader(d.text), d.start); ; {
 		value, source, err := tokens.value()
-		switch {
-		case err == nil:
+		if err == nil {
 			values = append(values, jsonEntry(value, source))
 			continue
-		case err == io.EOF: //nolint:errorlint // within a value it is wrapped, and a fault
+		}
+		if errors.Is(err, io.EOF) {
 			return values
 		}
 		// Flow style starts like JSON, and JSON may have YAML's comments.

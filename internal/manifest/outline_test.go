@@ -89,24 +89,8 @@ func FuzzLines(f *testing.F) {
 		if strings.ContainsAny(text, "\u0085\u2028\u2029") || !utf8.ValidString(text) {
 			t.Skip("YAML and editors disagree on where these lines end")
 		}
-		lines := 1 + strings.Count(text, "\n") + strings.Count(text, "\r")
 		input, err := read(text)
-		errs, _ := errors.AsType[manifest.Errors](err)
-		for _, err := range errs {
-			if err.Source.Line < 0 || err.Source.Line > lines {
-				t.Errorf("%v: the file has %d lines", err, lines)
-			}
-		}
-		for _, object := range input.Objects {
-			if line := object.Locate(path).Line; line < 1 || line > lines {
-				t.Errorf("%q is on line %d of %d", path, line, lines)
-			}
-		}
-		for entry := range manifest.Entries("f", strings.NewReader(text)) {
-			if entry.Err == nil && (entry.Source.Line < 1 || entry.Source.Line > lines) {
-				t.Errorf("an entry is on line %d of %d", entry.Source.Line, lines)
-			}
-		}
+		checkLinesAreInTheFile(t, text, path)
 		if err != nil || text[0] >= 0x80 || strings.HasPrefix(text, "---") {
 			return
 		}
@@ -117,4 +101,25 @@ func FuzzLines(f *testing.F) {
 			}
 		}
 	})
+}
+
+func checkLinesAreInTheFile(t *testing.T, text, path string) {
+	lines := 1 + strings.Count(text, "\n") + strings.Count(text, "\r")
+	input, err := read(text)
+	errs, _ := errors.AsType[manifest.Errors](err)
+	for _, err := range errs {
+		if err.Source.Line < 0 || err.Source.Line > lines {
+			t.Errorf("%v: the file has %d lines", err, lines)
+		}
+	}
+	for _, object := range input.Objects {
+		if line := object.Locate(path).Line; line < 1 || line > lines {
+			t.Errorf("%q is on line %d of %d", path, line, lines)
+		}
+	}
+	for entry := range manifest.Entries("f", strings.NewReader(text)) {
+		if entry.Err == nil && (entry.Source.Line < 1 || entry.Source.Line > lines) {
+			t.Errorf("an entry is on line %d of %d", entry.Source.Line, lines)
+		}
+	}
 }

@@ -55,11 +55,11 @@ func apply(live *appsv1.Deployment, file []byte) *appsv1.Deployment {
 	return merged
 }
 
-func edited(old, new string) []byte {
-	if !strings.Contains(deployment, old) {
-		panic(old + " is not in the file")
+func edited(from, to string) []byte {
+	if !strings.Contains(deployment, from) {
+		panic(from + " is not in the file")
 	}
-	return must(yaml.YAMLToJSON([]byte(strings.Replace(deployment, old, new, 1))))
+	return must(yaml.YAMLToJSON([]byte(strings.Replace(deployment, from, to, 1))))
 }
 
 // An apply to a stripped object must roll it exactly when one to the whole object
