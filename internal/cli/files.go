@@ -3,9 +3,11 @@ package cli
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"io"
 
 	"github.com/berth-sched/berth/internal/manifest"
+	"github.com/berth-sched/berth/internal/sim"
 )
 
 // fileReader reads the manifests of -f, on the command line or in a step.
@@ -20,9 +22,13 @@ func (r fileReader) read(paths []string, recursive bool, namespace string) (mani
 	if len(paths) == 0 {
 		return manifest.Input{}, nil
 	}
-	return manifest.Read(paths, manifest.Options{
+	input, err := manifest.Read(paths, manifest.Options{
 		Recursive: recursive, Namespace: cmp.Or(namespace, r.namespace), DefaultNamespace: r.fallback, Stdin: r.stdin.open(),
 	})
+	if err != nil { // one fault must not hide those that only validation finds
+		err = errors.Join(err, sim.Validate(input.Objects))
+	}
+	return input, err
 }
 
 // rereader lets the standard input be read again, as each trial of a plan does.

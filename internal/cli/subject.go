@@ -51,7 +51,7 @@ func withHint(err error, cluster *sim.Cluster, subject sim.Ref) error {
 			switch {
 			case ref == subject: // its pods outlived it, or it is not in the snapshot
 			case ref.Name == subject.Name:
-				return fmt.Errorf("%w; did you mean %s/%s -n %s?", err, strings.ToLower(ref.Kind), ref.Name, ref.Namespace) //nolint:staticcheck // a question
+				return fmt.Errorf("%w; did you mean %s/%s -n %s?", err, strings.ToLower(ref.Kind), ref.Name, ref.Namespace)
 			case ref.Kind == subject.Kind && ref.Namespace == subject.Namespace:
 				names = append(names, ref.Name)
 			}

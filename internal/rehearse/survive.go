@@ -81,9 +81,9 @@ func Survive(c *sim.Cluster, by string) (Survival, error) {
 
 // lose lets the nodes fall silent rather than deleting them: that is how nodes
 // are really lost, and it leaves their pods terminating.
-func (k *Case) lose(c *sim.Cluster) error {
-	sections, err := c.Run(nil, []step.Step{{Text: "fail " + k.Name, Action: step.Fail{Target: step.Nodes(k.Nodes...)}}})
-	k.Impacts = impacts(sections)
+func (c *Case) lose(cluster *sim.Cluster) error {
+	sections, err := cluster.Run(nil, []step.Step{{Text: "fail " + c.Name, Action: step.Fail{Target: step.Nodes(c.Nodes...)}}})
+	c.Impacts = impacts(sections)
 	return err
 }
 

@@ -35,12 +35,11 @@ func (p *page) textf(indent int, format string, args ...any) {
 // hang writes text after a prefix that is already escaped, with further lines indented.
 func (p *page) hang(prefix string, indent int, text string) {
 	if p.gap {
-		p.out.WriteByte('\n')
+		fmt.Fprintln(p.out)
 	}
 	p.used, p.gap = true, false
 	for _, line := range wrap(Escape(text), max(pageWidth-max(indent, width(prefix)), pageWidth/4), breaks) {
-		p.out.WriteString(strings.TrimRight(prefix+line, " "))
-		p.out.WriteByte('\n')
+		fmt.Fprintln(p.out, strings.TrimRight(prefix+line, " "))
 		prefix = strings.Repeat(" ", indent)
 	}
 }
