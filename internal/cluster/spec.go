@@ -29,12 +29,9 @@ type Spec struct {
 	Features     []string // that a node must declare
 	Tolerations  []v1.Toleration
 	NodeSelector map[string]string
-
-	// RequiredNodes is nil if any node will do, and also for a pinned pod: see Pod.Pin.
-	RequiredNodes  *v1.NodeSelector
-	PreferredNodes []v1.PreferredSchedulingTerm
-	Terms          []*Term // pod affinity and anti-affinity, required and preferred
-	Spread         []Constraint
+	NodeAffinity NodeAffinity
+	Terms        []*Term // pod affinity and anti-affinity, required and preferred
+	Spread       []Constraint
 
 	// Err says why a selector could not be parsed. Such a pod cannot be placed.
 	Err error
@@ -108,10 +105,7 @@ func (c *Cluster) parseSpec(s *Spec, pod *v1.Pod, pinned bool) {
 	s.Tolerations = pod.Spec.Tolerations
 	s.NodeSelector = pod.Spec.NodeSelector
 	if affinity := pod.Spec.Affinity; affinity != nil && affinity.NodeAffinity != nil {
-		s.PreferredNodes = affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
-		if !pinned {
-			s.RequiredNodes = affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
-		}
+		s.NodeAffinity = parseNodeAffinity(affinity.NodeAffinity, pinned)
 	}
 	var termsErr, spreadErr error
 	s.Terms, termsErr = c.holdTerms(pod)
@@ -206,31 +200,4 @@ func parseConstraints(pod *v1.Pod) ([]Constraint, error) {
 		})
 	}
 	return constraints, nil
-}
-
-// pinOf returns the node to which a pod is tied in the way of a DaemonSet's
-// pods, or "" if the tie cannot be set apart from the rest of its spec.
-func pinOf(pod *v1.Pod) string {
-	affinity := pod.Spec.Affinity
-	if affinity == nil || affinity.NodeAffinity == nil {
-		return ""
-	}
-	required := affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
-	if required == nil || len(required.NodeSelectorTerms) != 1 {
-		return ""
-	}
-	term := &required.NodeSelectorTerms[0]
-	if len(term.MatchExpressions) != 0 || len(term.MatchFields) != 1 {
-		return ""
-	}
-	field := &term.MatchFields[0]
-	if field.Key != metav1.ObjectNameField || field.Operator != v1.NodeSelectorOpIn || len(field.Values) != 1 {
-		return ""
-	}
-	// Spread reads node affinity on every node, and a nomination elsewhere has it read on that one.
-	pin := field.Values[0]
-	if len(pod.Spec.TopologySpreadConstraints) > 0 || cmp.Or(pod.Status.NominatedNodeName, pin) != pin {
-		return ""
-	}
-	return pin
 }

@@ -9,7 +9,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/berth-sched/berth/internal/cluster"
 )
@@ -32,7 +31,7 @@ func nodeAffinity(cc *compiler) {
 }
 
 func requireNodes(cc *compiler) {
-	selector, required := cc.shape.NodeSelector, cc.shape.RequiredNodes
+	selector, required := cc.shape.NodeSelector, cc.shape.NodeAffinity.Required
 	if len(selector) == 0 && required == nil {
 		return
 	}
@@ -43,7 +42,7 @@ func requireNodes(cc *compiler) {
 	if required != nil {
 		matching := cc.cluster.NoNodes()
 		for i := range required.NodeSelectorTerms {
-			term := compileNodeTerm(cc, &required.NodeSelectorTerms[i])
+			term := compileNodeTerm(cc, &required.NodeSelectorTerms[i], cc.shape.NodeAffinity.RequiredErrs[i])
 			matching.Union(term.nodes)
 			terms = append(terms, term)
 		}
@@ -84,19 +83,21 @@ func nameNodes(cc *compiler, terms []v1.NodeSelectorTerm) {
 }
 
 func preferNodes(cc *compiler) {
-	preferred := cc.shape.PreferredNodes
+	preferred := cc.shape.NodeAffinity.Preferred
 	if len(preferred) == 0 {
 		return
 	}
-	if _, err := nodeaffinity.NewPreferredSchedulingTerms(preferred); err != nil {
+	if err := cc.shape.NodeAffinity.PreferredErr; err != nil {
 		cc.ScoreErr = fmt.Errorf("running PreScore plugin %q: %w", NodeAffinity, err)
 		return
 	}
 	var terms weightedSets
 	for i := range preferred {
-		weight := max(int64(preferred[i].Weight), 0) // the API allows 1 to 100
-		nodes := compileNodeTerm(cc, &preferred[i].Preference).nodes
-		terms = append(terms, weightedSet{nodes, weight})
+		if preferred[i].Weight <= 0 {
+			continue // the API allows 1 to 100, and such a term was not validated
+		}
+		nodes := compileNodeTerm(cc, &preferred[i].Preference, nil).nodes
+		terms = append(terms, weightedSet{nodes, int64(preferred[i].Weight)})
 		cc.setTrait(NodeAffinity, i, nodes)
 	}
 	cc.scorer(Scorer{Rule: NodeAffinity, Weight: 2, Scope: Shared,

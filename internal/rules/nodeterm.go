@@ -8,7 +8,6 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/berth-sched/berth/internal/cluster"
 )
@@ -26,8 +25,8 @@ type nodeNeed struct {
 	nodes   cluster.NodeSet
 }
 
-func compileNodeTerm(cc *compiler, source *v1.NodeSelectorTerm) nodeTerm {
-	_, err := nodeaffinity.NewNodeSelector(&v1.NodeSelector{NodeSelectorTerms: []v1.NodeSelectorTerm{*source}})
+// compileNodeTerm takes a term with what validating it gave.
+func compileNodeTerm(cc *compiler, source *v1.NodeSelectorTerm, err error) nodeTerm {
 	if err != nil || len(source.MatchExpressions)+len(source.MatchFields) == 0 {
 		return nodeTerm{nodes: cc.cluster.NoNodes(), err: err}
 	}
