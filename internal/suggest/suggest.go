@@ -16,11 +16,11 @@ func Nearest(word string, valid []string) (string, bool) {
 	nearest, fewest := "", -1
 	for _, candidate := range valid {
 		longer, shorter := max(len(word), len(candidate)), min(len(word), len(candidate))
-		allowed := (longer + 1) / 2
+		allowed := longer / 2
 		if longer-shorter > allowed {
 			continue
 		}
-		if n := edits(word, candidate); n <= allowed && n < longer && (fewest < 0 || n < fewest) {
+		if n := edits(word, candidate); n <= allowed && (fewest < 0 || n < fewest) {
 			nearest, fewest = candidate, n
 		}
 	}
@@ -42,6 +42,16 @@ func Hint(word string, valid []string) string {
 	return fmt.Sprintf("; did you mean %q?", nearest)
 }
 
+// edits counts two letters that changed places as one slip.
 func edits(from, to string) int {
-	return levenshtein.ComputeDistance(strings.ToLower(from), strings.ToLower(to))
+	from, to = strings.ToLower(from), strings.ToLower(to)
+	n := levenshtein.ComputeDistance(from, to)
+	if n == 2 && slices.Equal(letters(from), letters(to)) {
+		return 1
+	}
+	return n
+}
+
+func letters(word string) []rune {
+	return slices.Sorted(slices.Values([]rune(word)))
 }

@@ -19,6 +19,8 @@ func TestNearest(t *testing.T) {
 		{"tolerances", []string{"containers", "tolerations"}, "tolerations"},
 		{"banana", operators, ""},
 		{"x", []string{"y"}, ""},
+		{"foo", []string{"os"}, ""},
+		{"wbe", []string{"web"}, "web"},
 		{"", operators, ""},
 		{"In", nil, ""},
 	} {
