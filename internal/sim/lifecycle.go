@@ -200,7 +200,9 @@ func (c *Cluster) terminate(p, doomed *pod, grace *int64) {
 func (c *Cluster) awaitTermination(p *pod) {
 	// A snapshot does not say when it was made, so the timestamp alone could be days away.
 	period := seconds(ptr.Deref(p.DeletionGracePeriodSeconds, v1.DefaultTerminationGracePeriodSeconds))
-	c.clock.After(min(period, p.DeletionTimestamp.Sub(c.clock.Now())), func() {
+	// Pods that are deleted together really stop one by one, and a Pending pod takes the first room that it gets.
+	early := time.Duration(c.pick(1000)) * time.Millisecond
+	c.clock.After(min(period, p.DeletionTimestamp.Sub(c.clock.Now()))-early, func() {
 		now := c.current(p)
 		if now != nil && (!now.bound() || c.node(now.node()) == nil || !c.silent(now.node())) {
 			c.putPod(now, nil)

@@ -155,6 +155,9 @@ func TestSeedsFindWhatDependsOnLuck(t *testing.T) {
 	for name, p := range map[string]plan{
 		"a tie between nodes": {nodes: 2, files: barePod("p", "", "1", "")},
 		"a race for room":     {nodes: 1, files: docs(deployment("a", 1, "3", ""), deployment("b", 1, "3", ""))},
+		"the first room to be freed": {nodes: 2, steps: []string{"delete pods a b"}, files: docs(
+			barePod("a", "", "3", "nodeName: node-1"), barePod("b", "", "3", "nodeName: node-2"),
+			barePod("c", "", "1", "nodeName: node-1"), barePod("p", "", "2", ""))},
 		"pods of about one age": {steps: []string{"scale rs/web --replicas 1"}, snapshot: docs(node("n1"), node("n2"),
 			workload("ReplicaSet", "web", "replicas: 2", "1", ""), readyAt("a", "n1", "00"), readyAt("b", "n2", "03"))},
 	} {
