@@ -28,7 +28,7 @@ const (
 	patience = 10 * time.Minute
 
 	// tieSeeds bounds the search for ties that explain a difference.
-	tieSeeds = 150
+	tieSeeds = 100
 
 	// secondLook is the quiet period before a difference is believed.
 	secondLook = 6 * time.Second
@@ -161,6 +161,9 @@ func (r *trial) compare(ctx context.Context, q question, truth reality) []string
 	r.score.plans.Add(1)
 	r.score.agreed.Add(int64(len(compared) - len(open)))
 
+	if len(open) > 0 {
+		r.t.Logf("the plan %s differs, unless by ties, in %v", q.title, open)
+	}
 	mayBeTied := func(f fact) bool { return f.isPlacement() || r.chancy }
 	for seed := 1; seed <= tieSeeds && len(open) > 0 && !slices.ContainsFunc(open, func(f fact) bool { return !mayBeTied(f) }); seed++ {
 		other := predict(seed)

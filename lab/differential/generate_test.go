@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 )
 
 // generate makes up a scenario: a few workloads that compete for a few nodes,
@@ -30,6 +31,7 @@ type generator struct {
 	workloads []generated
 	undo      []step // steps that take back an earlier one
 	serial    int
+	failures  int
 }
 
 // generated is a workload, and what it takes to write its file again.
@@ -101,6 +103,13 @@ func (g *generator) changeNode(node string) step {
 		change{"fail node " + node, "recover node " + node},
 		change{"label --overwrite node " + node + " disk=ssd", "label node " + node + " disk-"},
 		change{do: fmt.Sprintf("add node extra%d --like %s", g.serial, node)})
+	// When the last node fails, whether its pods are evicted is a race within Kubernetes. A written
+	// scenario covers that case with the race ruled out.
+	if strings.HasPrefix(c.do, "fail") {
+		if g.failures++; g.failures >= len(g.nodes) {
+			return do("cordon " + node)
+		}
+	}
 	if c.undo != "" {
 		g.undo = append(g.undo, do(c.undo))
 	}

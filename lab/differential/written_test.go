@@ -63,8 +63,11 @@ func failures() []scenario {
 			apply(deployment("web", replicas(4), cpu("2"), spreadBy("web", host, "nodeTaintsPolicy: Honor"), impatient)),
 			do("fail node -l " + zone + "=zone-b"), do("scale deployment web --replicas 5"),
 		}},
+		// The second node fails while the first uses up the zone's one taint in ten seconds. Otherwise
+		// Kubernetes races with itself: it may taint the last node just before it stops all evictions.
 		{name: "nothing is evicted when all nodes fail", nodes: 2, steps: []step{
-			apply(deployment("web", replicas(2), impatient)), do("fail node --all"),
+			apply(deployment("web", replicas(2), toleratesFor("node.kubernetes.io/unreachable", 15))),
+			do("fail node node-1"), do("wait 3s"), do("fail node node-2"), do("wait 25s"),
 		}},
 		{name: "a failed node cannot be drained", nodes: 2, steps: []step{
 			apply(deployment("web", replicas(2), spreadBy("web", host), tolerates("{key: node.kubernetes.io/unreachable, effect: NoExecute, operator: Exists}"))),
