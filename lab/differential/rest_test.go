@@ -103,7 +103,7 @@ func (s *state) unfinishedOn(node *v1.Node) string {
 	case hasTaint(node, v1.TaintNodeNotReady, v1.TaintEffectNoSchedule),
 		hasTaint(node, v1.TaintNodeUnschedulable, v1.TaintEffectNoSchedule) != node.Spec.Unschedulable,
 		hasTaint(node, v1.TaintNodeUnreachable, v1.TaintEffectNoSchedule) != silent,
-		hasTaint(node, v1.TaintNodeUnreachable, v1.TaintEffectNoExecute) != silent && !(silent && s.evictionsPaused(node)):
+		hasTaint(node, v1.TaintNodeUnreachable, v1.TaintEffectNoExecute) != silent && (!silent || !s.evictionsPaused(node)):
 		return "awaits the node controller"
 	case eviction.Memory.Exceeded(node, pods), eviction.Disk.Exceeded(node, pods):
 		return "must evict"

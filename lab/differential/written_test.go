@@ -126,7 +126,7 @@ func drains() []scenario {
 func jobs() []scenario {
 	return []scenario{
 		{name: "a Job's pod is evicted", nodes: 2, steps: []step{
-			apply(job("batch", spec("parallelism: 2"), cpu("3"))), do("taint node node-1 repair:NoExecute"),
+			apply(job("worker", spec("parallelism: 2"), cpu("3"))), do("taint node node-1 repair:NoExecute"),
 		}},
 		{name: "a Job runs to its end", nodes: 1, steps: []step{
 			apply(job("batch", spec("parallelism: 3, completions: 4"), cpu("2"), annotated(eviction.RunTimeAnnotation, "1s"))),
