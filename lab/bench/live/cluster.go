@@ -77,6 +77,16 @@ func (c *cluster) delete(ctx context.Context, pods []*v1.Pod) error {
 	return forEach(pods, func(_ int, pod *v1.Pod) error { return c.pods.Delete(ctx, pod.Name, metav1.DeleteOptions{}) })
 }
 
+// collectGarbage lets every contender start on a server that has just collected.
+// At this size one collection takes as long as a whole round, and halves the
+// rate of whoever it happens to fall on.
+func (c *cluster) collectGarbage(ctx context.Context) error {
+	if _, err := c.Client.Discovery().RESTClient().Get().AbsPath("/debug/pprof/heap").Param("gc", "1").DoRaw(ctx); err != nil {
+		return fmt.Errorf("having the API server collect its garbage: %w", err)
+	}
+	return nil
+}
+
 // version returns the resource version that the cluster has now.
 func (c *cluster) version(ctx context.Context) (string, error) {
 	list, err := c.pods.List(ctx, metav1.ListOptions{Limit: 1})

@@ -58,6 +58,9 @@ func (c *cluster) round(ctx context.Context, pods []*v1.Pod, who string, bind fu
 	if err := c.create(ctx, pods); err != nil {
 		return round{}, err
 	}
+	if err := c.collectGarbage(ctx); err != nil {
+		return round{}, err
+	}
 	o, err := c.observe(ctx)
 	if err != nil {
 		return round{}, err
