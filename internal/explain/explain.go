@@ -15,6 +15,7 @@ import (
 // Explanation is every node's verdict on one pod.
 type Explanation struct {
 	engine.Explanation
+	Account
 	// Asked is the pod or workload that was asked about.
 	Asked sim.Ref
 	// Rejection is why the API server would not create the pod. No node has then been asked.

@@ -10,10 +10,15 @@ import (
 
 	"github.com/berth-sched/berth/internal/engine"
 	"github.com/berth-sched/berth/internal/explain"
+	"github.com/berth-sched/berth/internal/fix"
 )
 
 // Explanation is the answer of `berth explain`.
-type Explanation struct{ explain.Explanation }
+type Explanation struct {
+	explain.Explanation
+	// Fixes are ranked, the least invasive first.
+	Fixes []fix.Fix
+}
 
 // Fails reports whether the pod gets no node with things as they are.
 func (e Explanation) Fails() bool { return !e.Placeable() }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-sched/berth/internal/fix"
 	"github.com/berth-sched/berth/internal/rehearse"
 	"github.com/berth-sched/berth/internal/sim"
 )
@@ -15,6 +16,8 @@ type Plan struct {
 	*sim.Result
 	// Nodes counts the nodes at the end.
 	Nodes int
+	// Fixes holds the best fix for each problem that has one.
+	Fixes map[sim.Problem]fix.Fix
 	// Survival and Trials are nil unless they were asked for.
 	Survival *rehearse.Survival
 	Trials   *rehearse.Trials
