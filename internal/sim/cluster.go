@@ -30,6 +30,8 @@ type Options struct {
 	// BeforePreempting, if set, is called while the victims of a pod are still untouched.
 	// It may ask the engine questions, and nothing else.
 	BeforePreempting func(pod *v1.Pod)
+	// AfterSection, if set, is called at the end of each section outside [Cluster.Try]. It may only ask questions.
+	AfterSection func(*Cluster)
 }
 
 // Cluster is a simulated cluster. It is not safe for concurrent use.

@@ -60,6 +60,8 @@ type Section struct {
 	Step string
 	// Took is how far the virtual clock moved.
 	Took time.Duration
+	// Written are the objects that the files or the step created, changed or deleted, in order.
+	Written []Ref
 	// Events are in the order in which they happened.
 	Events []Event
 	// Workloads are those that had a pod created, changed or deleted, by namespace, kind and name.

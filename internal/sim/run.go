@@ -77,6 +77,9 @@ func (c *Cluster) runSection(section Section, source string, rest bool, act func
 		return c.err
 	}
 	c.closeSection(end, rest)
+	if c.options.AfterSection != nil && !c.log.Recording() {
+		c.options.AfterSection(c)
+	}
 	if rest {
 		// No timer can tell, but the next step's pods are younger, and two restarts of one workload differ.
 		c.agenda = newAgenda(c.clock.Now().Add(time.Second))
@@ -87,7 +90,7 @@ func (c *Cluster) runSection(section Section, source string, rest bool, act func
 // reactToEdits is react after a step has written objects.
 func (c *Cluster) reactToEdits() {
 	written := c.section.written
-	c.section.written = nil
+	c.section.written, c.section.Written = nil, append(c.section.Written, written...)
 	clear(c.models)
 	if c.err == nil {
 		c.err = c.checkDemand(written)
