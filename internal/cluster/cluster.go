@@ -24,6 +24,10 @@ type Cluster struct {
 	// Touched lists the nodes on which anything changed, and Opened those on
 	// which a change may have made room.
 	Touched, Opened Journal
+	// Stamped moves whenever any other stamp does.
+	Stamped Stamp
+	// NoPins, if set before the first pod, leaves a pod's node affinity whole: see Pod.Pin.
+	NoPins bool
 
 	version uint64 // grows with every change that a decision can see
 	epoch   uint64 // grows when a node, a namespace or a device class changes

@@ -55,6 +55,9 @@ func (c *Cluster) AddTight(set NodeSet, l *Ledger, amount int64) {
 	}
 }
 
+// Ledger returns a resource's ledger, or nil if no node offers it and no pod asks for it.
+func (c *Cluster) Ledger(name v1.ResourceName) *Ledger { return c.ledgers[name] }
+
 // PodSlots returns the ledger of the resource "pods", of which every pod takes one.
 func (c *Cluster) PodSlots() *Ledger { return c.podSlots }
 

@@ -61,7 +61,9 @@ func ComparePodNames(a, b *Pod) int {
 // Track fills in a zero Pod for an object, on no node. The caller must call Untrack when done with it.
 func (c *Cluster) Track(p *Pod, obj *v1.Pod) {
 	p.Object = obj
-	p.Pin = pinOf(obj)
+	if !c.NoPins {
+		p.Pin = pinOf(obj)
+	}
 	p.Spec = c.holdSpec(obj, p.Pin != "")
 	p.Spec.pods++
 	p.Cohort = c.holdCohort(obj)

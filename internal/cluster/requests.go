@@ -36,19 +36,6 @@ func (s *Spec) Request(l *Ledger) *Request {
 	return nil
 }
 
-// The first three of a spec's requests are always these.
-const (
-	podsRequest = iota
-	cpuRequest
-	memoryRequest
-)
-
-// CPU returns the spec's demand for CPU.
-func (s *Spec) CPU() *Request { return &s.Requests[cpuRequest] }
-
-// Memory returns the spec's demand for memory.
-func (s *Spec) Memory() *Request { return &s.Requests[memoryRequest] }
-
 // holdRequests adds up a pod's requests, in the order in which shortfalls are reported.
 func (c *Cluster) holdRequests(pod *v1.Pod) []Request {
 	needed := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
@@ -66,7 +53,7 @@ func (c *Cluster) holdRequests(pod *v1.Pod) []Request {
 		return cmp.Or(cmp.Compare(reportOrder(a), reportOrder(b)), cmp.Compare(a, b))
 	})
 
-	requests := []Request{podsRequest: {Ledger: c.holdLedger(v1.ResourcePods), Needed: 1, Held: 1}}
+	requests := []Request{{Ledger: c.holdLedger(v1.ResourcePods), Needed: 1, Held: 1}}
 	for _, name := range slices.Compact(names) {
 		requests = append(requests, Request{
 			Ledger:      c.holdLedger(name),

@@ -9,7 +9,7 @@ type Shape struct {
 	*Spec
 
 	// Labels are those of one pod of the shape. The others agree with it on
-	// whether the selectors of Spec.Terms and Spec.Spread match, and on no more.
+	// whether the selectors of Spec.Terms and Spec.Spread and Peers match, and on no more.
 	Labels labels.Set
 	// Selected holds the terms, of any pod, that select the shape's pods.
 	Selected []*Term
@@ -35,7 +35,8 @@ func (c *Cluster) ShapeKey(p *Pod) []byte {
 	}
 	if len(p.Spec.Spread) == 0 {
 		k.labels(audience.services)
-		if o := c.controllerOf(p.Object); o != nil {
+		if o := c.controllerOf(p.Object); k.flag(o != nil) {
+			k.flag(o.selector.Matches(p.Cohort.Labels))
 			k.flag(o.overrides != nil)
 			k.text(o.text)
 		}

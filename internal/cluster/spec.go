@@ -189,15 +189,20 @@ func parseConstraints(pod *v1.Pod) ([]Constraint, error) {
 				own[key] = value
 			}
 		}
-		constraints = append(constraints, Constraint{
-			Hard:          c.WhenUnsatisfiable == v1.DoNotSchedule,
-			Key:           c.TopologyKey,
-			MaxSkew:       c.MaxSkew,
-			MinDomains:    ptr.Deref(c.MinDomains, 1),
-			HonorAffinity: ptr.Deref(c.NodeAffinityPolicy, v1.NodeInclusionPolicyHonor) == v1.NodeInclusionPolicyHonor,
-			HonorTaints:   ptr.Deref(c.NodeTaintsPolicy, v1.NodeInclusionPolicyIgnore) == v1.NodeInclusionPolicyHonor,
-			Selector:      And(selector, labels.SelectorFromValidatedSet(own)),
-		})
+		constraints = append(constraints, NewConstraint(c, And(selector, labels.SelectorFromValidatedSet(own))))
 	}
 	return constraints, nil
+}
+
+// NewConstraint fills in a constraint's defaults, and gives it a selector in place of its own.
+func NewConstraint(c v1.TopologySpreadConstraint, selector labels.Selector) Constraint {
+	return Constraint{
+		Hard:          c.WhenUnsatisfiable == v1.DoNotSchedule,
+		Key:           c.TopologyKey,
+		MaxSkew:       c.MaxSkew,
+		MinDomains:    ptr.Deref(c.MinDomains, 1),
+		HonorAffinity: ptr.Deref(c.NodeAffinityPolicy, v1.NodeInclusionPolicyHonor) == v1.NodeInclusionPolicyHonor,
+		HonorTaints:   ptr.Deref(c.NodeTaintsPolicy, v1.NodeInclusionPolicyIgnore) == v1.NodeInclusionPolicyHonor,
+		Selector:      selector,
+	}
 }

@@ -24,6 +24,7 @@ type Decision struct {
 	Preemption *Preemption
 
 	version uint64 // of the cluster that was judged
+	unfit   string // the part of the message before that about preemption
 	blocked bool   // pods on other nodes had a part in a refusal
 }
 
@@ -51,9 +52,7 @@ func (e *Engine) Decide(pod *v1.Pod) Decision {
 
 func (e *Engine) decide(pod *cluster.Pod) Decision {
 	a := e.attempt(pod)
-	d := a.decide()
-	d.Pod, d.version = pod.Object, e.cluster.Version()
-	return d
+	return a.sign(a.decide())
 }
 
 // An attempt is one pod being judged against the cluster as it stands.
@@ -79,16 +78,37 @@ func (e *Engine) attemptAs(pod *cluster.Pod, s *shape) attempt {
 	}
 }
 
-func (a *attempt) decide() Decision {
+// sign says for which pod and state of the cluster a decision was made.
+func (a *attempt) sign(d Decision) Decision {
+	d.Pod, d.version = a.pod.Object, a.cluster.Version()
+	return d
+}
+
+// place is the decision for a node that fits.
+func (a *attempt) place(id cluster.NodeID) Decision {
+	return Decision{Node: a.cluster.Node(id).Name}
+}
+
+// fault returns the decision for a pod that gets no node whatever the nodes are like.
+func (a *attempt) fault() (d Decision, found bool) {
 	switch {
 	case a.cluster.NodeCount() == 0:
-		return Decision{Message: "no nodes available to schedule pods"}
+		return Decision{Message: "no nodes available to schedule pods"}, true
 	case a.shape.Err != nil:
-		return Decision{Message: "parsing pod: " + a.shape.Err.Error(), Failed: true}
+		return Decision{Message: "parsing pod: " + a.shape.Err.Error(), Failed: true}, true
+	case a.program.Rejection != nil:
+		return a.reject(), true
+	}
+	return Decision{}, false
+}
+
+func (a *attempt) decide() Decision {
+	if d, found := a.fault(); found {
+		return d
 	}
 	// A nominated node that fits wins unscored.
 	if n := a.pod.Nominated; n != nil && n.Exists() && a.fits(n.ID) {
-		return Decision{Node: n.Name}
+		return a.place(n.ID)
 	}
 	// Any other pod of the shape gets the same refusal, until something changes.
 	typical := a.pod.Pin == "" && a.pod.Nominated == nil
@@ -100,9 +120,9 @@ func (a *attempt) decide() Decision {
 	case fitting > 1 && a.program.ScoreErr != nil:
 		return Decision{Message: a.program.ScoreErr.Error(), Failed: true}
 	case fitting > 0:
-		return Decision{Node: a.cluster.Node(best).Name}
+		return a.place(best)
 	}
-	d := a.refuse()
+	d := a.refuse(map[string]int{})
 	if typical && d.Preemption == nil {
 		d.version = a.cluster.Version()
 		a.shape.refusal = d

@@ -28,6 +28,8 @@ type Options struct {
 	// SchedulerNames are the values of spec.schedulerName whose pods are queued.
 	// If it is empty, all are. Other pods are still accounted for.
 	SchedulerNames []string
+	// Profiles holds the rules for each scheduler name. Any other name gets the default profile.
+	Profiles map[string]*rules.Profile
 	// TieSeed, if not 0, breaks ties among the best nodes at random, as a real
 	// cluster does. Otherwise they go to the node with the fewest pods, then by name.
 	TieSeed uint64
@@ -73,14 +75,15 @@ const (
 
 // New returns an engine with an empty cluster.
 func New(options Options) *Engine {
-	c := cluster.New()
+	c, profiles := cluster.New(), newProfiles(options.Profiles)
+	c.NoPins = !profiles.allowPins()
 	return &Engine{
 		options: options,
 		cluster: c,
 		pods:    map[types.NamespacedName]*entry{},
 		lot:     lot{bays: map[bayKey]*bay{}},
-		shapes:  newShapeCache(c),
-		work:    workspace{search: search{ceilings: map[string]*cluster.Strata{}}},
+		shapes:  newShapeCache(c, profiles),
+		work:    workspace{search: search{ceilings: map[ceilingsKey]*cluster.Strata{}}},
 	}
 }
 
@@ -187,7 +190,7 @@ func (e *Engine) pendingState(pod *v1.Pod) state {
 	switch {
 	case pod.DeletionTimestamp != nil, len(names) > 0 && !slices.Contains(names, pod.Spec.SchedulerName):
 		return ignored
-	case len(pod.Spec.SchedulingGates) > 0:
+	case len(pod.Spec.SchedulingGates) > 0 && !e.Profile(pod).IgnoreGates:
 		return gated
 	}
 	return active

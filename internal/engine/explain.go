@@ -46,8 +46,8 @@ func (e *Engine) Explain(pod *v1.Pod) Explanation {
 }
 
 // Check returns every reason for which a node refuses a pod, as if the pod were
-// not on it and no room were held for others: what a kubelet goes by. It
-// returns none for a node that does not exist.
+// not on it and no room were held for others: what a kubelet goes by, whatever
+// the profile. It returns none for a node that does not exist.
 func (e *Engine) Check(pod *v1.Pod, node string) []rules.Reason {
 	n := e.cluster.NodeNamed(node)
 	if n == nil {
@@ -55,7 +55,7 @@ func (e *Engine) Check(pod *v1.Pod, node string) []rules.Reason {
 	}
 	s := e.subject(pod)
 	defer e.dismiss(s)
-	a := e.attempt(s.pod)
+	a := e.attemptAs(s.pod, e.shapes.under(defaultProfile, s.pod))
 	return a.reasons(n, nil)
 }
 
@@ -87,14 +87,14 @@ func (a *attempt) reasons(n *cluster.Node, known []rules.Reason) []rules.Reason 
 	switch {
 	case a.shape.Err != nil:
 		found = append(found, rules.Reason{Rule: rules.InterPodAffinity, Message: "parsing pod", Detail: a.shape.Err.Error()})
-	case a.program.Rejection != "":
-		found = append(found, rules.Reason{Rule: rules.NodeAffinity, Message: a.program.Rejection, Detail: "no name meets all of a term's matchFields"})
+	case a.program.Rejection != nil:
+		found = append(found, *a.program.Rejection)
 	case unnamed:
 		found = append(found, rules.Unnamed())
 	}
 	for i := range a.program.Filters {
 		f := &a.program.Filters[i]
-		if unnamed && f.Rule == rules.NodeAffinity || !a.refuses(f, n.ID) {
+		if f.Rule == rules.NodeAffinity && unnamed && (a.program.Rejection == nil || a.program.Rejection.Rule == f.Rule) || !a.refuses(f, n.ID) {
 			continue
 		}
 		reason := rules.Reason{Rule: f.Rule, Message: f.Message}

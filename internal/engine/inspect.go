@@ -17,29 +17,50 @@ func (e *Engine) Ties(pod *v1.Pod) []string {
 	s := e.subject(pod)
 	defer e.dismiss(s)
 	a := e.attempt(s.pod)
-	if n := s.pod.Nominated; n != nil && n.Exists() && a.fits(n.ID) {
+	nodes := a.fitting()
+	if n := s.pod.Nominated; n != nil && n.Exists() && slices.Contains(nodes, n.ID) {
 		return []string{n.Name}
+	}
+	if len(nodes) == 0 || len(nodes) > 1 && a.program.ScoreErr != nil {
+		return nil
+	}
+	totals := a.totalScores(nodes)
+	highest := slices.Max(totals)
+	var best []cluster.NodeID
+	for i, id := range nodes {
+		if totals[i] == highest {
+			best = append(best, id)
+		}
+	}
+	return a.names(best)
+}
+
+// fitting returns every node that the pod fits.
+func (a *attempt) fitting() []cluster.NodeID {
+	if a.shape.Err != nil || a.program.Rejection != nil {
+		return nil
 	}
 	nodes := slices.DeleteFunc(a.candidates(nil), func(id cluster.NodeID) bool { return !a.program.Open.Has(id) })
 	nodes = kept(nodes, a.refuseInScope(rules.Local, nodes))
-	nodes = kept(nodes, a.refuseInScope(rules.Shared, nodes))
-	if len(nodes) == 0 || a.shape.Err != nil || len(nodes) > 1 && a.program.ScoreErr != nil {
-		return nil
-	}
+	return kept(nodes, a.refuseInScope(rules.Shared, nodes))
+}
+
+// totalScores scores some nodes as if no others fitted.
+func (a *attempt) totalScores(nodes []cluster.NodeID) []int64 {
 	totals := slices.Clone(a.score(rules.Local, nodes, nil))
 	addWeighted(totals, a.score(rules.Shared, nodes, slices.Repeat([]int32{1}, len(nodes))), 1)
-	best := slices.Max(totals)
-	var names []string
-	for i, id := range nodes {
-		if totals[i] == best {
-			names = append(names, e.cluster.Node(id).Name)
-		}
+	return totals
+}
+
+func (a *attempt) names(nodes []cluster.NodeID) (names []string) {
+	for _, id := range nodes {
+		names = append(names, a.cluster.Node(id).Name)
 	}
 	slices.Sort(names)
 	return names
 }
 
-// Spreads returns the count in each domain of the pod's own topology spread constraints.
+// Spreads returns the count in each domain of the pod's own topology spread constraints, or of its profile's hard ones.
 func (e *Engine) Spreads(pod *v1.Pod) []rules.Spread {
 	s := e.subject(pod)
 	defer e.dismiss(s)

@@ -10,25 +10,27 @@ import (
 
 // The lot holds the pods that were refused, in bays of pods that are alike.
 //
-// Only two things can help such a pod: room on a node, which the cluster's
-// Opened journal lists, and a change among pods that a Shared filter reads. So
+// Only three things can help such a pod: room on a node, which the cluster's Opened
+// journal lists, a change among pods that a Shared filter reads, and one to its claims. So
 // a review looks at those nodes alone, once for each bay. If there is hope it
 // judges the bay's first pod, and queues it only if that changes its fate.
 // The next pod follows once that one has had its turn.
 type lot struct {
-	bays    map[bayKey]*bay
-	all     []*bay // the same, in a fixed order
-	watched []*bay // those that a change on any node may help
-	due     []*bay // those to judge without a sign of hope
+	bays     map[bayKey]*bay
+	all      []*bay // the same, in a fixed order
+	watched  []*bay // those that a change on any node may help
+	claiming []*bay // those whose pod has claims
+	due      []*bay // those to judge without a sign of hope
 
 	cursor         cluster.Cursor // into Opened
 	version, epoch uint64         // of the cluster at the last review
+	stamped        cluster.Stamp  // likewise
 	opened         []cluster.NodeID
 }
 
 type bayKey struct {
 	shape *shape
-	owner *entry // set for a pod that is pinned or nominated, and so like no other
+	owner *entry // set for a pod that is pinned, is nominated or has claims, and so is like no other
 }
 
 type bay struct {
@@ -42,6 +44,8 @@ type bay struct {
 
 	// relief and digest are its program's, as of the last review.
 	relief, digest uint64
+
+	hopes cluster.Watch // of its pod's claims, as of the last refusal
 
 	scout *entry // the pod last queued from here
 }
@@ -64,7 +68,7 @@ func (e *Engine) Parked() []*v1.Pod {
 func (e *Engine) park(p *entry, d Decision, outdated bool) {
 	e.move(p, parked)
 	key := bayKey{shape: e.shapes.of(&p.Pod)}
-	if p.Pin != "" || p.Nominated != nil {
+	if p.Pin != "" || p.Nominated != nil || p.HasClaims() {
 		key.owner = p
 	}
 	l := &e.lot
@@ -73,6 +77,9 @@ func (e *Engine) park(p *entry, d Decision, outdated bool) {
 		b = &bay{bayKey: key, slot: len(l.all)}
 		l.bays[key], l.all = b, append(l.all, b)
 		key.shape.bays++
+		if p.HasClaims() {
+			l.claiming = append(l.claiming, b)
+		}
 	}
 	p.bay = b
 	b.pods.push(p)
@@ -99,6 +106,9 @@ func (e *Engine) leaveBay(p *entry) {
 // note takes from a refusal what may help a bay.
 func (e *Engine) note(b *bay, d Decision) {
 	b.failed = b.failed || d.Failed
+	if b.owner != nil {
+		b.hopes = e.cluster.Hopes(&b.owner.Pod)
+	}
 	if d.blocked || d.Failed {
 		e.watch(b)
 	}
@@ -124,12 +134,13 @@ func (b *bay) isEmpty() bool { return len(b.pods) == 0 }
 func (e *Engine) review() {
 	l := &e.lot
 	if l.version != e.cluster.Version() && len(l.all) > 0 {
+		e.reviewClaims()
 		e.reviewWatched()
 		e.reviewOpened()
 	}
 	l.cursor, l.version, l.epoch = e.cluster.Opened.End(), e.cluster.Version(), e.cluster.Epoch()
 	if len(l.all) == 0 {
-		l.watched, l.due = nil, nil
+		l.watched, l.claiming, l.due = nil, nil, nil
 	}
 	// Judging a bay may make others due, and those are judged in turn.
 	var waiting []*bay
@@ -145,6 +156,19 @@ func (e *Engine) review() {
 		}
 	}
 	l.due = waiting
+}
+
+func (e *Engine) reviewClaims() {
+	l := &e.lot
+	if l.stamped == e.cluster.Stamped && len(l.claiming) <= 2*len(l.all) {
+		return
+	}
+	l.stamped, l.claiming = e.cluster.Stamped, slices.DeleteFunc(l.claiming, (*bay).isEmpty)
+	for _, b := range l.claiming {
+		if b.hopes.Moved() {
+			l.makeDue(b)
+		}
+	}
 }
 
 func (e *Engine) reviewWatched() {

@@ -12,22 +12,42 @@ import (
 	"github.com/berth-sched/berth/internal/rules"
 )
 
-// refuse decides for a pod that fits no node: it says why, and looks for a preemption.
-func (a *attempt) refuse() Decision {
-	if rejection := a.program.Rejection; rejection != "" {
+// reject decides for a pod that a rule refuses whatever the node.
+func (a *attempt) reject() Decision {
+	rejection, profile := a.program.Rejection, a.program.Profile
+	d := Decision{Message: a.noNodes(rejection.Message)}
+	if slices.Contains(profile.PostFilters, rules.DynamicResources) && profile.PreFilteredBefore(rejection.Rule, rules.DynamicResources) {
 		// Upstream's device plugin then trips over state that it never wrote, before preemption has a turn.
-		return Decision{Message: a.noNodes(rejection) + " not found", Nominated: a.pod.NominatedName()}
+		d.Message, d.Nominated = d.Message+" not found", a.pod.NominatedName()
+		return d
 	}
+	return a.postFilter(d, nil)
+}
+
+// refuse decides for a pod that fits no node: it says why, and looks for a
+// preemption. Others counts, by message, the nodes that something besides the rules refuses.
+func (a *attempt) refuse(others map[string]int) Decision {
 	a.nodes = a.candidates(a.nodes[:0])
-	others := map[string]int{}
 	if unnamed := a.cluster.NodeCount() - len(a.nodes); unnamed > 0 {
 		others[a.unnamedMessage()] = unnamed
 	}
 	refusals := a.newDiagnosis()
 	a.diagnose(a.nodes, refusals)
-	d := Decision{Message: a.summary(refusals, others), blocked: a.blocked(refusals)}
-	outcome := a.preempt(&d, refusals.curable)
-	d.Message += " preemption: " + outcome
+	return a.postFilter(Decision{Message: a.summary(refusals, others), blocked: a.blocked(refusals)}, refusals.curable)
+}
+
+const preemptionPrefix = " preemption: "
+
+// postFilter completes a refusal with what the profile tries when no node fits.
+func (a *attempt) postFilter(d Decision, curable []cluster.NodeID) Decision {
+	switch profile := a.program.Profile; {
+	case profile.Preempts():
+		d.unfit = d.Message
+		outcome := a.preempt(&d, curable)
+		d.Message += preemptionPrefix + outcome
+	case len(profile.PostFilters) > 0:
+		d.Nominated = a.pod.NominatedName()
+	}
 	return d
 }
 
@@ -36,7 +56,9 @@ func (a *attempt) refuse() Decision {
 func (a *attempt) unnamedMessage() string {
 	blamed := []string{rules.NodeAffinity}
 	if n := a.pod.Nominated; n != nil && n.Exists() {
-		blamed = append(blamed, a.reasonsWithNominees(n)[0].Rule)
+		if reasons := a.reasonsWithNominees(n); len(reasons) > 0 {
+			blamed = append(blamed, reasons[0].Rule)
+		}
 	}
 	slices.Sort(blamed)
 	return fmt.Sprint("node(s) didn't satisfy plugin(s) ", slices.Compact(blamed))
@@ -63,7 +85,7 @@ func (a *attempt) candidates(nodes []cluster.NodeID) []cluster.NodeID {
 // isCandidate reports whether candidates would list a node.
 func (a *attempt) isCandidate(n *cluster.Node) bool {
 	switch {
-	case a.program.Rejection != "":
+	case a.program.Rejection != nil:
 		return false
 	case a.pod.Pin != "":
 		return a.pod.Pin == n.Name
@@ -80,7 +102,7 @@ func (a *attempt) preempt(d *Decision, curable []cluster.NodeID) string {
 	if best, found := a.cheapestPreemption(curable); found {
 		d.Preemption = a.preemptionOn(best)
 		d.Nominated, d.blocked = d.Preemption.Node, a.program.HasSharedFilters()
-		return fmt.Sprintf("found a potential placement for pod on node %s, preempting %d victims", d.Nominated, len(d.Preemption.Victims))
+		return d.Preemption.outcome()
 	}
 	refusals, victimless := a.diagnosePreemption(curable)
 	d.blocked = d.blocked || a.blocked(refusals)
@@ -88,6 +110,10 @@ func (a *attempt) preempt(d *Decision, curable []cluster.NodeID) string {
 		"No preemption victims found for incoming pod": victimless,
 		"Preemption is not helpful for scheduling":     a.cluster.NodeCount() - len(curable),
 	})
+}
+
+func (p *Preemption) outcome() string {
+	return fmt.Sprintf("found a potential placement for pod on node %s, preempting %d victims", p.Node, len(p.Victims))
 }
 
 // ineligibility returns why the pod may not preempt, or "".

@@ -17,8 +17,13 @@ type search struct {
 	sets     setPool
 	parts    []part
 	tiers    []tier
-	ceilings map[string]*cluster.Strata // by Program.LocalRules
+	ceilings map[ceilingsKey]*cluster.Strata
 	cut      []*cluster.Topology
+}
+
+type ceilingsKey struct {
+	profile    *rules.Profile
+	localRules string
 }
 
 // A part is a class of nodes, not empty.
@@ -36,8 +41,14 @@ type tier struct {
 // maxParts is where sets stop being cheaper than a ranking.
 const maxParts = 48
 
+// maxLocalWeight bounds the levels of ceiling, of which there are a hundred for each unit of weight.
+const maxLocalWeight = 32
+
 // seek returns the best node and how many fit, or false if the nodes fall into too many classes.
 func (a *attempt) seek() (best cluster.NodeID, fitting int, ok bool) {
+	if a.program.LocalWeight > maxLocalWeight {
+		return 0, 0, false
+	}
 	a.sets.reset(a.cluster.IDLimit())
 	roomy := a.roomyNodes()
 	outliers := a.outliers(roomy)
@@ -194,10 +205,11 @@ func (a *attempt) winnersOfTie(nodes []cluster.NodeID, rival member) []cluster.N
 }
 
 func (a *attempt) currentCeilings() *cluster.Strata {
-	ceilings := a.ceilings[a.program.LocalRules]
+	key := ceilingsKey{a.program.Profile, a.program.LocalRules}
+	ceilings := a.ceilings[key]
 	if ceilings == nil {
 		ceilings = &cluster.Strata{}
-		a.ceilings[a.program.LocalRules] = ceilings
+		a.ceilings[key] = ceilings
 	}
 	ceilings.Update(a.cluster, func(nodes []cluster.NodeID, totals []int64) {
 		a.values = sized(a.values, len(nodes))

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"container/list"
+	"encoding/binary"
 	"slices"
 
 	"github.com/berth-sched/berth/internal/cluster"
@@ -19,6 +20,7 @@ const (
 type shape struct {
 	*cluster.Shape
 	key     string
+	profile *rules.Profile
 	program *rules.Program
 	tables  *tables
 	refusal Decision // the last, good while the cluster has its version
@@ -43,11 +45,15 @@ func (s *shape) currentProgram(c *cluster.Cluster) *rules.Program {
 		return old
 	}
 	// Compiling before releasing keeps the counters that both use.
-	s.program = rules.Compile(c, s.Shape)
+	s.program = rules.Compile(c, s.Shape, s.profile)
 	if old == nil {
 		return s.program
 	}
-	if s.tables != nil && !slices.EqualFunc(old.Traits, s.program.Traits, rules.Trait.Continues) {
+	switch {
+	case s.tables == nil:
+	case old.Outdated():
+		s.tables.emptied()
+	case old.LocalRules != s.program.LocalRules || !slices.EqualFunc(old.Traits, s.program.Traits, rules.Trait.Continues):
 		s.tables.ranking.current = false
 	}
 	old.Release()
@@ -57,26 +63,34 @@ func (s *shape) currentProgram(c *cluster.Cluster) *rules.Program {
 // A shapeCache keeps the shapes that were used last, and those of parked pods.
 type shapeCache struct {
 	cluster        *cluster.Cluster
+	profiles       profiles
 	byKey          map[string]*shape
+	key            []byte // scratch
 	recent, tabled recents
 	spare          tables
 }
 
-func newShapeCache(c *cluster.Cluster) *shapeCache {
+func newShapeCache(c *cluster.Cluster, profiles profiles) *shapeCache {
 	return &shapeCache{
-		cluster: c,
-		byKey:   map[string]*shape{},
-		recent:  recents{limit: keptShapes},
-		tabled:  recents{limit: keptTables},
+		cluster:  c,
+		profiles: profiles,
+		byKey:    map[string]*shape{},
+		recent:   recents{limit: keptShapes},
+		tabled:   recents{limit: keptTables},
 	}
 }
 
 // of returns a pod's shape, which is good until the next call unless a bay holds it.
 func (sc *shapeCache) of(pod *cluster.Pod) *shape {
-	key := sc.cluster.ShapeKey(pod)
-	s := sc.byKey[string(key)]
+	return sc.under(sc.profiles.indexFor(pod.Object), pod)
+}
+
+// under is like of, for the profile with the given index.
+func (sc *shapeCache) under(profile int, pod *cluster.Pod) *shape {
+	sc.key = append(binary.AppendUvarint(sc.key[:0], uint64(profile)), sc.cluster.ShapeKey(pod)...)
+	s := sc.byKey[string(sc.key)]
 	if s == nil {
-		s = &shape{key: string(key)}
+		s = &shape{key: string(sc.key), profile: sc.profiles.all[profile]}
 		s.Shape = sc.cluster.HoldShape(pod)
 		sc.byKey[s.key] = s
 	}

@@ -6,9 +6,9 @@ import (
 	"github.com/berth-sched/berth/internal/cluster"
 )
 
-// mayPreempt reports whether the pod's policy allows it, and there is any pod to preempt.
+// mayPreempt reports whether the pod's policy and profile allow it, and there is any pod to preempt.
 func (a *attempt) mayPreempt() bool {
-	return a.pod.Spec.MayPreempt && a.cluster.HasPodsBelow(a.pod.Spec.Priority)
+	return a.pod.Spec.MayPreempt && a.program.Profile.Preempts() && a.cluster.HasPodsBelow(a.pod.Spec.Priority)
 }
 
 // lesserPods returns a node's pods of lower priority than the pod's, the most important first.

@@ -2,43 +2,79 @@ package rules
 
 import (
 	"math"
+	"slices"
 
 	"github.com/berth-sched/berth/internal/cluster"
 )
 
-// balance favours nodes whose use of CPU and of memory the pod would bring
-// closer together. Leaving the balance as it is scores 75.
+// balance favours nodes whose use of CPU and of memory, or of the profile's
+// resources, the pod would bring closer together. Leaving the balance as it is scores 75.
 func balance(cc *compiler) {
-	cpu, memory := cc.shape.CPU(), cc.shape.Memory()
-	if cpu.Held == 0 && memory.Held == 0 {
-		return
+	var b balancer
+	for _, name := range cc.Profile.Balanced {
+		r, known := scoredRequest(cc, name)
+		if g := (gauge{ledger: r.Ledger, added: r.Held}); known && g.counts() {
+			b.gauges = append(b.gauges, g)
+		}
 	}
-	cc.scorer(Scorer{Rule: NodeResourcesBalancedAllocation, Weight: 1, Scope: Local,
-		Score: func(nodes []cluster.NodeID, _ []int32, points []int64) bool {
-			cpus, memories := cpu.Ledger.Stocks, memory.Ledger.Stocks
-			for i, id := range nodes {
-				c, m := cpus.At(id), memories.At(id)
-				points[i] = balanceScore(evenness(c, m, 0, 0), evenness(c, m, cpu.Held, memory.Held))
-			}
-			return true
-		},
-		Ceiling: func(nodes []cluster.NodeID, points []int64) {
-			for i, id := range nodes {
-				points[i] = balanceScore(evenness(cpu.Ledger.Stocks.At(id), memory.Ledger.Stocks.At(id), 0, 0), maxScore)
-			}
-		}})
+	if slices.ContainsFunc(b.gauges, func(g gauge) bool { return g.added > 0 }) {
+		cc.scorer(Scorer{Rule: NodeResourcesBalancedAllocation, Scope: Local, Variant: variantOf(b.gauges), Score: b.score, Ceiling: b.ceiling})
+	} else {
+		cc.abstain(NodeResourcesBalancedAllocation)
+	}
+}
+
+type balancer struct {
+	gauges        []gauge
+	before, after []float64 // the used share of each resource of the node last measured
+}
+
+func (b *balancer) score(nodes []cluster.NodeID, _ []int32, points []int64) bool {
+	for i, id := range nodes {
+		b.measure(id)
+		points[i] = balanceScore(evenness(b.before), evenness(b.after))
+	}
+	return true
+}
+
+func (b *balancer) ceiling(nodes []cluster.NodeID, points []int64) {
+	for i, id := range nodes {
+		b.measure(id)
+		points[i] = balanceScore(evenness(b.before), maxScore)
+	}
+}
+
+func (b *balancer) measure(id cluster.NodeID) {
+	b.before, b.after = b.before[:0], b.after[:0]
+	for _, g := range b.gauges {
+		if s := g.ledger.Stocks.At(id); s.Allocatable > 0 {
+			b.before, b.after = append(b.before, usedShare(s, 0)), append(b.after, usedShare(s, g.added))
+		}
+	}
+}
+
+func usedShare(s cluster.Stock, added int64) float64 {
+	return float64(min(s.Requested, s.Allocatable-added)+added) / float64(s.Allocatable)
 }
 
 func balanceScore(before, after int64) int64 { return maxScore/2 + (maxScore/2+after-before)/2 }
 
 // evenness runs from 50 to 100. It is in floating point because upstream's rounding is.
-func evenness(cpu, memory cluster.Stock, addedCPU, addedMemory int64) int64 {
-	if cpu.Allocatable == 0 || memory.Allocatable == 0 {
-		return maxScore
+func evenness(shares []float64) int64 {
+	if len(shares) == 2 {
+		return int64((1 - math.Abs(shares[0]-shares[1])/2) * maxScore)
 	}
-	return int64((1 - math.Abs(usedShare(cpu, addedCPU)-usedShare(memory, addedMemory))/2) * maxScore)
+	return int64((1 - deviation(shares)) * maxScore)
 }
 
-func usedShare(s cluster.Stock, added int64) float64 {
-	return float64(min(s.Requested, s.Allocatable-added)+added) / float64(s.Allocatable)
+func deviation(shares []float64) float64 {
+	count := float64(max(len(shares), 1))
+	var sum, squares float64
+	for _, share := range shares {
+		sum += share
+	}
+	for _, share := range shares {
+		squares += (share - sum/count) * (share - sum/count)
+	}
+	return math.Sqrt(squares / count)
 }

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"github.com/berth-sched/berth/internal/cluster"
 )
 
@@ -14,7 +16,23 @@ type compiler struct {
 	selected, tolerated cluster.NodeSet
 }
 
+// filters reports whether the profile lets a rule refuse nodes.
+func (cc *compiler) filters(rule string) bool { return slices.Contains(cc.Profile.Filters, rule) }
+
+// reject rules out every node at once, unless a rule that kube-scheduler asks earlier does.
+func (cc *compiler) reject(reason Reason) {
+	if slices.Contains(cc.Profile.PreFilters, reason.Rule) && (cc.Rejection == nil || cc.Profile.PreFilteredBefore(reason.Rule, cc.Rejection.Rule)) {
+		cc.Rejection = &reason
+	}
+}
+
+// reads says that the program is good only until one of the stamps moves.
+func (cc *compiler) reads(stamps ...*cluster.Stamp) { cc.stamps.Add(stamps...) }
+
 func (cc *compiler) filter(f Filter) {
+	if !cc.filters(f.Rule) {
+		return
+	}
 	cc.Filters = append(cc.Filters, f)
 	if s, ok := f.Condition.(supposer); ok {
 		cc.supposers = append(cc.supposers, s)
@@ -23,7 +41,9 @@ func (cc *compiler) filter(f Filter) {
 
 // allowOnly adds a Fixed filter that refuses the nodes outside a set.
 func (cc *compiler) allowOnly(allowed cluster.NodeSet, rule, message string, detail func(*cluster.Node) string) {
-	cc.Open = cc.both(cc.Open, allowed)
+	if cc.filters(rule) {
+		cc.Open = cc.both(cc.Open, allowed)
+	}
 	cc.filter(Filter{Rule: rule, Message: message, Scope: Fixed, Condition: &membership{cc.cluster, allowed, detail}})
 }
 
@@ -46,9 +66,23 @@ func (m *membership) Explain(id cluster.NodeID, reason *Reason) {
 }
 
 func (cc *compiler) scorer(s Scorer) {
+	if s.Weight = cc.Profile.Weights[s.Rule]; s.Weight == 0 {
+		return
+	}
 	cc.Scorers = append(cc.Scorers, s)
 	if s.Scope == Local {
-		cc.LocalRules += s.Rule
+		cc.LocalRules += s.Rule + s.Variant
+		cc.LocalWeight += s.Weight
+	}
+}
+
+// abstain is for a rule with nothing to say of the pod. Where it may not decline to score, it gives every node 0.
+func (cc *compiler) abstain(rule string) {
+	if !slices.Contains(cc.Profile.PreScores, rule) {
+		cc.scorer(Scorer{Rule: rule, Scope: Shared, Score: func(_ []cluster.NodeID, _ []int32, points []int64) bool {
+			clear(points)
+			return true
+		}})
 	}
 }
 

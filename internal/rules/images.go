@@ -25,7 +25,7 @@ func imageLocality(cc *compiler) {
 		// The weight changes with the number of nodes, so the trait is the set alone.
 		cc.setTrait(ImageLocality, i, set)
 	}
-	cc.scorer(Scorer{Rule: ImageLocality, Weight: 1, Scope: Shared,
+	cc.scorer(Scorer{Rule: ImageLocality, Scope: Shared,
 		Score: func(nodes []cluster.NodeID, _ []int32, points []int64) bool {
 			present.sum(nodes, points)
 			for i, bytes := range points {

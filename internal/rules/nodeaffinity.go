@@ -26,8 +26,29 @@ func Unnamed() Reason {
 // nodeAffinity holds a pod to the nodes that match its node selector and any one
 // of its required terms, and favours those that match its preferred terms.
 func nodeAffinity(cc *compiler) {
+	enforceNodes(cc)
 	requireNodes(cc)
 	preferNodes(cc)
+}
+
+// enforceNodes applies the profile's affinity. Unlike the pod's, it has no part in spread.
+func enforceNodes(cc *compiler) {
+	required := cc.Profile.AddedAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	if required == nil {
+		return
+	}
+	terms, matching := compileNodeTerms(cc, required.NodeSelectorTerms, make([]error, len(required.NodeSelectorTerms)))
+	cc.allowOnly(matching, NodeAffinity, "node(s) didn't match scheduler-enforced node affinity",
+		func(n *cluster.Node) string { return "the profile's added " + mismatches(n, nil, terms) })
+}
+
+func compileNodeTerms(cc *compiler, sources []v1.NodeSelectorTerm, errs []error) (terms []nodeTerm, matching cluster.NodeSet) {
+	matching = cc.cluster.NoNodes()
+	for i := range sources {
+		terms = append(terms, compileNodeTerm(cc, &sources[i], errs[i]))
+		matching.Union(terms[i].nodes)
+	}
+	return terms, matching
 }
 
 func requireNodes(cc *compiler) {
@@ -40,12 +61,8 @@ func requireNodes(cc *compiler) {
 	}
 	var terms []nodeTerm
 	if required != nil {
-		matching := cc.cluster.NoNodes()
-		for i := range required.NodeSelectorTerms {
-			term := compileNodeTerm(cc, &required.NodeSelectorTerms[i], cc.shape.NodeAffinity.RequiredErrs[i])
-			matching.Union(term.nodes)
-			terms = append(terms, term)
-		}
+		var matching cluster.NodeSet
+		terms, matching = compileNodeTerms(cc, required.NodeSelectorTerms, cc.shape.NodeAffinity.RequiredErrs)
 		cc.selected = cc.both(cc.selected, matching)
 		nameNodes(cc, required.NodeSelectorTerms)
 	}
@@ -72,23 +89,29 @@ func nameNodes(cc *compiler, terms []v1.NodeSelectorTerm) {
 		}
 		maps.Copy(names, own)
 	}
-	if len(terms) == 0 {
+	if len(terms) == 0 || !slices.Contains(cc.Profile.PreFilters, NodeAffinity) {
 		return
 	}
 	if len(names) == 0 {
-		cc.Rejection = "pod affinity terms conflict"
+		cc.reject(Reason{Rule: NodeAffinity, Message: "pod affinity terms conflict", Detail: "no name meets all of a term's matchFields"})
 	}
 	named := nodesNamed(cc, names.UnsortedList())
 	cc.Named = &named
 }
 
 func preferNodes(cc *compiler) {
-	preferred := cc.shape.NodeAffinity.Preferred
-	if len(preferred) == 0 {
+	preferred := slices.Concat(cc.Profile.AddedAffinity.PreferredDuringSchedulingIgnoredDuringExecution, cc.shape.NodeAffinity.Preferred)
+	switch err := cc.shape.NodeAffinity.PreferredErr; {
+	case len(preferred) == 0:
+		cc.abstain(NodeAffinity)
 		return
-	}
-	if err := cc.shape.NodeAffinity.PreferredErr; err != nil {
+	case err != nil && slices.Contains(cc.Profile.PreScores, NodeAffinity):
 		cc.ScoreErr = fmt.Errorf("running PreScore plugin %q: %w", NodeAffinity, err)
+		return
+	case err != nil && cc.Profile.Weights[NodeAffinity] > 0:
+		cc.ScoreErr = fmt.Errorf("running Score plugins: plugin %q failed with: %w", NodeAffinity, err)
+		return
+	case err != nil:
 		return
 	}
 	var terms weightedSets
@@ -100,7 +123,7 @@ func preferNodes(cc *compiler) {
 		terms = append(terms, weightedSet{nodes, int64(preferred[i].Weight)})
 		cc.setTrait(NodeAffinity, i, nodes)
 	}
-	cc.scorer(Scorer{Rule: NodeAffinity, Weight: 2, Scope: Shared,
+	cc.scorer(Scorer{Rule: NodeAffinity, Scope: Shared,
 		Score: func(nodes []cluster.NodeID, _ []int32, points []int64) bool {
 			terms.sum(nodes, points)
 			scaleToMax(points)

@@ -178,30 +178,32 @@ func describeSelector(s labels.Selector) string {
 	return s.String()
 }
 
-// requiredWeight is what a resident's required affinity adds to the score of the pods that it selects.
-const requiredWeight = 1
-
 func preferCompany(cc *compiler) {
 	var pulls pulls
 	for _, t := range cc.shape.Terms {
 		if !t.Required() {
-			pulls = append(pulls, pull{termTally(cc, t, cc.counter(cc.cluster.Query(t))), signedWeight(t)})
+			pulls = append(pulls, pull{termTally(cc, t, cc.counter(cc.cluster.Query(t))), signedWeight(cc, t)})
 		}
 	}
+	if len(pulls) == 0 && cc.Profile.IgnoreResidentTerms {
+		return
+	}
 	for _, t := range cc.shape.Selected {
-		if !t.Required() || !t.Anti {
-			pulls = append(pulls, pull{termTally(cc, t, t.Holders), signedWeight(t)})
+		if weight := signedWeight(cc, t); weight != 0 {
+			pulls = append(pulls, pull{termTally(cc, t, t.Holders), weight})
 		}
 	}
 	if len(pulls) > 0 {
-		cc.scorer(Scorer{Rule: InterPodAffinity, Weight: 2, Scope: Shared, Score: pulls.score})
+		cc.scorer(Scorer{Rule: InterPodAffinity, Scope: Shared, Score: pulls.score})
 	}
 }
 
-func signedWeight(t *cluster.Term) int64 {
+func signedWeight(cc *compiler, t *cluster.Term) int64 {
 	switch {
+	case t.Required() && t.Anti:
+		return 0
 	case t.Required():
-		return requiredWeight
+		return cc.Profile.RequiredAffinityWeight
 	case t.Anti:
 		return -int64(t.Weight)
 	}

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/berth-sched/berth/internal/cluster"
 )
@@ -9,11 +10,13 @@ import (
 // A Program is the rules as they apply to one shape. It is good for one epoch
 // of the cluster, and follows the pods that come and go in it.
 type Program struct {
-	Filters []Filter // in kube-scheduler's order
+	Profile *Profile
+	Filters []Filter // in the profile's order
 	Scorers []Scorer
 	Traits  []Trait
-	// LocalRules is the same for programs whose Local scorers have the same ceilings.
-	LocalRules string
+	// LocalRules is the same for the programs of a profile whose Local scorers have the same ceilings.
+	LocalRules  string
+	LocalWeight int64 // the sum of their weights
 
 	// Open holds the nodes that pass every Fixed filter.
 	Open cluster.NodeSet
@@ -22,12 +25,13 @@ type Program struct {
 	// Sought describes the pods that required pod affinity asks for, or is nil if it asks for none.
 	Sought *cluster.Query
 	// Rejection, if set, is a reason that rules out every node at once.
-	Rejection string
+	Rejection *Reason
 	// ScoreErr, if set, is why nodes cannot be scored. It matters only if several fit.
 	ScoreErr error
 
 	cluster   *cluster.Cluster
 	epoch     uint64
+	stamps    cluster.Watch
 	supposers []supposer
 	reliefs   []*uint64
 	counters  []*cluster.Counter
@@ -37,22 +41,28 @@ type Program struct {
 }
 
 // Compile returns the program for a shape. The caller must release it.
-func Compile(c *cluster.Cluster, shape *cluster.Shape) *Program {
+func Compile(c *cluster.Cluster, shape *cluster.Shape, profile *Profile) *Program {
 	nodes := c.AllNodes()
 	cc := &compiler{
-		Program:   &Program{cluster: c, epoch: c.Epoch(), Open: nodes},
+		Program:   &Program{Profile: profile, cluster: c, epoch: c.Epoch(), Open: nodes},
 		shape:     shape,
 		selected:  nodes,
 		tolerated: nodes,
 	}
-	for _, rule := range all() {
-		rule(cc)
+	for _, rule := range All() {
+		rule.compile(cc)
 	}
+	slices.SortStableFunc(cc.Filters, func(a, b Filter) int {
+		return slices.Index(profile.Filters, a.Rule) - slices.Index(profile.Filters, b.Rule)
+	})
 	return cc.Program
 }
 
-// Current reports whether the program's epoch is still the cluster's.
-func (p *Program) Current() bool { return p.epoch == p.cluster.Epoch() }
+// Current reports whether the program's epoch is still the cluster's, and it is not outdated.
+func (p *Program) Current() bool { return p.epoch == p.cluster.Epoch() && !p.Outdated() }
+
+// Outdated reports whether something has changed that may alter the answer for nodes that no journal lists.
+func (p *Program) Outdated() bool { return p.stamps.Moved() }
 
 // Release gives up the program's counters and tallies.
 func (p *Program) Release() {

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
@@ -11,11 +12,12 @@ import (
 )
 
 // resources refuses nodes that lack room for a request, naming every resource
-// that is short, and favours those that the pod would leave least allocated.
+// that is short, and scores them by how full the pod would leave them.
 func resources(cc *compiler) {
 	for i, request := range cc.shape.Requests {
-		if request.Needed == 0 {
-			continue // fits even an overcommitted node
+		// Asking for none fits even an overcommitted node.
+		if request.Needed == 0 || cc.Profile.ignores(request.Ledger.Name) {
+			continue
 		}
 		ledger := request.Ledger
 		fit := &roomFor{ledger: ledger, needed: request.Needed, onlyIfListed: cc.cluster.BackedByDevices(ledger.Name)}
@@ -26,34 +28,17 @@ func resources(cc *compiler) {
 		}
 		cc.filter(filter)
 	}
-	cpu, memory := cc.shape.CPU(), cc.shape.Memory()
-	cc.scorer(Scorer{Rule: NodeResourcesFit, Weight: 1, Scope: Local,
-		Score: func(nodes []cluster.NodeID, _ []int32, points []int64) bool {
-			scoreLeastAllocated(nodes, points, cpu.Ledger.Stocks, memory.Ledger.Stocks, cpu.Nominal, memory.Nominal)
-			return true
-		},
-		Ceiling: func(nodes []cluster.NodeID, points []int64) {
-			scoreLeastAllocated(nodes, points, cpu.Ledger.Stocks, memory.Ledger.Stocks, 0, 0)
-		}})
+	scoreAllocation(cc)
 }
 
-// scoreLeastAllocated gives the mean share that stays free, of the resources that a node has.
-func scoreLeastAllocated(nodes []cluster.NodeID, points []int64, cpus, memories cluster.Stocks, addedCPU, addedMemory int64) {
-	for i, id := range nodes {
-		cpu, memory := cpus.At(id), memories.At(id)
-		sum := freeShare(cpu, addedCPU) + freeShare(memory, addedMemory)
-		if cpu.Allocatable > 0 && memory.Allocatable > 0 {
-			sum /= 2
-		}
-		points[i] = sum
-	}
+// ignores reports whether a resource is left for an extender to check.
+func (p *Profile) ignores(name v1.ResourceName) bool {
+	group, _, _ := strings.Cut(string(name), "/")
+	return (slices.Contains(p.IgnoredResources, string(name)) || slices.Contains(p.IgnoredGroups, group)) && isExtended(name)
 }
 
-func freeShare(s cluster.Stock, added int64) int64 {
-	if s.Nominal >= s.Allocatable-added {
-		return 0
-	}
-	return int64(uint64(s.Allocatable-s.Nominal-added) * maxScore / uint64(s.Allocatable))
+func isExtended(name v1.ResourceName) bool {
+	return strings.Contains(string(name), "/") && !strings.Contains(string(name), v1.ResourceDefaultNamespacePrefix)
 }
 
 type roomFor struct {

@@ -25,21 +25,40 @@ const (
 	NodeResourcesBalancedAllocation = "NodeResourcesBalancedAllocation"
 	ImageLocality                   = "ImageLocality"
 	NodeDeclaredFeatures            = "NodeDeclaredFeatures"
+	VolumeRestrictions              = "VolumeRestrictions"
+	NodeVolumeLimits                = "NodeVolumeLimits"
+	VolumeBinding                   = "VolumeBinding"
+	VolumeZone                      = "VolumeZone"
+	DynamicResources                = "DynamicResources"
 )
 
-// all lists the rules in kube-scheduler's order, which decides a node's first reason.
-func all() []func(*compiler) {
-	return []func(*compiler){
-		cordon,
-		taints,
-		nodeAffinity,
-		hostPorts,
-		resources,
-		spread,
-		podAffinity,
-		balance,
-		imageLocality,
-		declaredFeatures,
+// A Rule is one of kube-scheduler's plugins, as its default profile has it.
+type Rule struct {
+	Name    string
+	Filters bool  // it can refuse a node
+	Weight  int64 // of its score, or 0 if it has none
+
+	compile func(*compiler)
+}
+
+// All lists the rules in kube-scheduler's order, which decides a node's first reason.
+func All() []Rule {
+	return []Rule{
+		{Name: NodeUnschedulable, Filters: true, compile: cordon},
+		{Name: TaintToleration, Filters: true, Weight: 3, compile: taints},
+		{Name: NodeAffinity, Filters: true, Weight: 2, compile: nodeAffinity},
+		{Name: NodePorts, Filters: true, compile: hostPorts},
+		{Name: NodeResourcesFit, Filters: true, Weight: 1, compile: resources},
+		{Name: VolumeRestrictions, Filters: true, compile: func(*compiler) {}},
+		{Name: NodeVolumeLimits, Filters: true, compile: func(*compiler) {}},
+		{Name: VolumeBinding, Filters: true, Weight: 1, compile: func(*compiler) {}},
+		{Name: VolumeZone, Filters: true, compile: func(*compiler) {}},
+		{Name: PodTopologySpread, Filters: true, Weight: 2, compile: spread},
+		{Name: InterPodAffinity, Filters: true, Weight: 2, compile: podAffinity},
+		{Name: DynamicResources, Filters: true, Weight: 2, compile: func(*compiler) {}},
+		{Name: NodeResourcesBalancedAllocation, Weight: 1, compile: balance},
+		{Name: ImageLocality, Weight: 1, compile: imageLocality},
+		{Name: NodeDeclaredFeatures, Filters: true, compile: declaredFeatures},
 	}
 }
 
@@ -117,7 +136,7 @@ type supposer interface {
 // A Scorer is a rule's opinion of the nodes that fit.
 type Scorer struct {
 	Rule   string
-	Weight int64
+	Weight int64 // the profile's
 	Scope  Scope
 	// Score sets points[i], from 0 to 100, for nodes[i]. A Shared scorer must be
 	// given all nodes that fit, since it compares them; there nodes[i] stands for
@@ -125,6 +144,8 @@ type Scorer struct {
 	Score func(nodes []cluster.NodeID, sizes []int32, points []int64) bool
 	// Ceiling, which a Local scorer must have, sets points[i] to the most that it can give nodes[i] for any pod.
 	Ceiling func(nodes []cluster.NodeID, points []int64)
+	// Variant is the same for those of a rule's scorers in one profile that have the same ceilings.
+	Variant string
 }
 
 // A Trait is something about a node that a Shared part reads: what a tally says of it, or else whether it is in a set.

@@ -16,8 +16,15 @@ const spreadMessage = "node(s) didn't match pod topology spread constraints"
 // spread refuses nodes on which the pod would break a hard topology spread
 // constraint, and favours the domains with the fewest pods under the soft ones.
 func spread(cc *compiler) {
+	constraints, lenient := cc.shape.Spread, false
+	if peers := cc.shape.Peers; !peers.Empty() {
+		constraints, lenient = slices.Clone(cc.Profile.DefaultSpread), cc.Profile.LenientSpread
+		for i := range constraints {
+			constraints[i].Selector = peers
+		}
+	}
 	var hard, soft []cluster.Constraint
-	for _, c := range cc.shape.Spread {
+	for _, c := range constraints {
 		if c.Hard {
 			hard = append(hard, c)
 		} else {
@@ -27,15 +34,12 @@ func spread(cc *compiler) {
 	if len(hard) > 0 {
 		requireSpread(cc, hard)
 	}
-	if len(soft) > 0 {
+	switch {
+	case len(soft) == 0:
+	case lenient:
+		preferSpread(cc, soft, cc.cluster.AllNodes())
+	default:
 		preferSpread(cc, soft, nodesWithAllKeys(cc, soft))
-	}
-	if peers := cc.shape.Peers; !peers.Empty() {
-		// Unlike a pod's own constraints, the default ones also score nodes that lack a key.
-		preferSpread(cc, []cluster.Constraint{
-			{Key: v1.LabelHostname, MaxSkew: 3, HonorAffinity: true, Selector: peers},
-			{Key: v1.LabelTopologyZone, MaxSkew: 5, HonorAffinity: true, Selector: peers},
-		}, cc.cluster.AllNodes())
 	}
 }
 
@@ -60,7 +64,7 @@ func spreadTally(cc *compiler, c cluster.Constraint, mode cluster.TopologyMode, 
 		query.Selector = labels.Nothing() // it matches every pod, yet upstream counts none
 	}
 	tally := cc.tally(cc.counter(query), cluster.TopologyKey{Label: c.Key, Mode: mode}, eligible)
-	if len(cc.shape.Spread) > 0 {
+	if len(cc.shape.Spread) > 0 || c.Hard {
 		cc.spreads = append(cc.spreads, spreadSource{c, tally})
 	}
 	return tally
@@ -146,7 +150,7 @@ func preferSpread(cc *compiler, constraints []cluster.Constraint, scored cluster
 		cc.setTrait(PodTopologySpread, i, labelled)
 		s.terms = append(s.terms, spreadTerm{spreadTally(cc, c, mode, scored), labelled, float64(c.MaxSkew - 1)})
 	}
-	cc.scorer(Scorer{Rule: PodTopologySpread, Weight: 2, Scope: Shared, Score: s.score})
+	cc.scorer(Scorer{Rule: PodTopologySpread, Scope: Shared, Score: s.score})
 }
 
 type spreadScore struct {

@@ -45,7 +45,7 @@ func scoreTaints(cc *compiler, dislikes weightedSets) {
 	for i, set := range dislikes {
 		cc.setTrait(TaintToleration, i, set.nodes)
 	}
-	cc.scorer(Scorer{Rule: TaintToleration, Weight: 3, Scope: Shared,
+	cc.scorer(Scorer{Rule: TaintToleration, Scope: Shared,
 		Score: func(nodes []cluster.NodeID, _ []int32, points []int64) bool {
 			dislikes.sum(nodes, points)
 			scaleToMax(points)

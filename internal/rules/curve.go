@@ -1,0 +1,23 @@
+package rules
+
+import "slices"
+
+// A Curve turns a percentage of use into a score. It runs straight between its
+// points, which are in rising order of use, and level beyond them.
+type Curve []Point
+
+// A Point of a curve has both its values from 0 to 100.
+type Point struct{ Use, Score int64 }
+
+// At returns the score for a percentage.
+func (c Curve) At(use int64) int64 {
+	next := slices.IndexFunc(c, func(p Point) bool { return p.Use >= use })
+	switch next {
+	case -1:
+		return c[len(c)-1].Score
+	case 0:
+		return c[0].Score
+	}
+	from, to := c[next-1], c[next]
+	return from.Score + (to.Score-from.Score)*(use-from.Use)/(to.Use-from.Use)
+}
