@@ -90,7 +90,7 @@ func (b *binding) finish(err error) {
 	}
 	s, p := b.s, b.p
 	s.logFailure(b, nameOf(p.pod), err)
-	s.metrics.attempted(resultError, b.began)
+	s.metrics.attempted(p.pod, resultError, b.began)
 	if turnedAway(err) {
 		b.fail(err)
 		return
@@ -134,7 +134,7 @@ func (b *binding) succeed() {
 	}
 	b.succeeded = true
 	b.s.log.Debug("bound", "pod", nameOf(b.p.pod), "node", b.decision.Node)
-	b.s.metrics.scheduled(b.began, b.p.since, b.p.attempts)
+	b.s.metrics.scheduled(b.p.pod, b.began, b.p.since, b.p.attempts)
 	b.s.record(scheduled(b.p.pod, b.decision.Node))
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -16,11 +17,17 @@ import (
 // again what the watch has missed.
 const catchUpPatience = 3 * time.Second
 
-// catchUp waits until the loop knows of every binding that the last leader
-// made, so that no room is given out twice. It reports false if ctx ends first.
+// catchUp waits until the loop knows of all that the last leader gave out,
+// so that nothing is given out twice. It reports false if ctx ends first.
 func (f *feed) catchUp(ctx context.Context) bool {
 	return wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
-		err := f.sources[0].catchUp(ctx)
+		var group errgroup.Group
+		for _, src := range f.sources {
+			if src.written && src.synced() {
+				group.Go(func() error { return src.catchUp(ctx) })
+			}
+		}
+		err := group.Wait()
 		if err != nil && ctx.Err() == nil {
 			f.s.log.Warn("holding the lease, but not yet deciding", "err", err)
 		}

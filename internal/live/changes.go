@@ -18,6 +18,9 @@ type object interface {
 
 // set takes in an object that was added or changed.
 func (s *scheduler) set(obj object) {
+	if s.shadow != nil {
+		s.shadow.witness(obj)
+	}
 	s.objects[obj.GetUID()] = obj
 	s.guard(obj, func() { s.engine.Set(obj) })
 	switch obj := obj.(type) {
@@ -68,6 +71,9 @@ func (s *scheduler) unboundPodChanged(pod *v1.Pod) {
 	if p.pod == nil || len(p.pod.Spec.SchedulingGates) > 0 {
 		p.since = time.Now()
 	}
+	if p.pod != nil && workloadOf(p.pod) != workloadOf(pod) {
+		s.contests.settle(p.pod) // its room would never be found again, and so never forgotten
+	}
 	p.pod = pod
 	p.status.observe(pod)
 	if p.binding != nil {
@@ -81,7 +87,7 @@ func (s *scheduler) boundPodChanged(pod *v1.Pod) {
 		if p.binding != nil {
 			p.binding.sawBound(pod.Spec.NodeName)
 		}
-		if pod.Spec.SchedulerName == s.opts.SchedulerName {
+		if s.opts.serves(pod) {
 			s.contests.settle(pod)
 		} else {
 			s.contests.intrude(pod)

@@ -65,7 +65,7 @@ func (s *scheduler) decide(p *pending) {
 	p.wait = forItsTurn
 	if needs := s.engine.NotChecked(p.pod); len(needs) > 0 {
 		p.wait = forSupport
-		s.metrics.attempted(resultUnschedulable, began)
+		s.metrics.attempted(p.pod, resultUnschedulable, began)
 		s.report(p, verdict{reason: v1.PodReasonUnschedulable, message: notCheckedMessage(needs)}, rankVerdict)
 		return
 	}
@@ -81,9 +81,9 @@ func (s *scheduler) decide(p *pending) {
 		s.park(p, d)
 	}
 	if d.Failed {
-		s.metrics.attempted(resultError, began)
+		s.metrics.attempted(p.pod, resultError, began)
 	} else {
-		s.metrics.attempted(resultUnschedulable, began)
+		s.metrics.attempted(p.pod, resultUnschedulable, began)
 	}
 }
 

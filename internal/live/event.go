@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -32,6 +33,7 @@ type event struct {
 	regarding                 podRef
 	related                   *podRef
 	typ, reason, action, note string
+	profile                   string // signs it; empty for the scheduler's first
 	backoff                   backoff
 }
 
@@ -51,18 +53,21 @@ func (r podRef) reference() v1.ObjectReference {
 func scheduled(pod *v1.Pod, node string) *event {
 	return &event{
 		regarding: refTo(pod), typ: v1.EventTypeNormal, reason: "Scheduled", action: "Binding",
-		note: fmt.Sprintf("Successfully assigned %s to %s", nameOf(pod), node),
+		note: fmt.Sprintf("Successfully assigned %s to %s", nameOf(pod), node), profile: pod.Spec.SchedulerName,
 	}
 }
 
 func failedScheduling(pod *v1.Pod, message string) *event {
-	return &event{regarding: refTo(pod), typ: v1.EventTypeWarning, reason: "FailedScheduling", action: "Scheduling", note: message}
+	return &event{
+		regarding: refTo(pod), typ: v1.EventTypeWarning, reason: "FailedScheduling", action: "Scheduling",
+		note: message, profile: pod.Spec.SchedulerName,
+	}
 }
 
 func preempted(victim, preemptor *v1.Pod, node string) *event {
 	return &event{
 		regarding: refTo(victim), related: new(refTo(preemptor)), typ: v1.EventTypeNormal, reason: "Preempted", action: "Preempting",
-		note: fmt.Sprintf("Preempted by pod %s on node %s", preemptor.UID, node),
+		note: fmt.Sprintf("Preempted by pod %s on node %s", preemptor.UID, node), profile: preemptor.Spec.SchedulerName,
 	}
 }
 
@@ -74,7 +79,7 @@ func taintEvicted(pod *v1.Pod) *event {
 }
 
 func (s *scheduler) record(e *event) {
-	e.s, e.at = s, time.Now()
+	e.s, e.at, e.profile = s, time.Now(), cmp.Or(e.profile, s.opts.names()[0])
 	s.trailing.push(e, rankEvent)
 }
 
@@ -102,8 +107,8 @@ func (e *event) object() *eventsv1.Event {
 	obj := &eventsv1.Event{
 		ObjectMeta:          metav1.ObjectMeta{Namespace: e.regarding.namespace, Name: recordutil.GenerateEventName(e.regarding.name, e.at.UnixNano())},
 		EventTime:           metav1.NewMicroTime(e.at),
-		ReportingController: e.s.opts.SchedulerName,
-		ReportingInstance:   shorten(e.s.opts.SchedulerName+"-"+host, maxInstanceBytes),
+		ReportingController: e.profile,
+		ReportingInstance:   shorten(e.profile+"-"+host, maxInstanceBytes),
 		Type:                e.typ,
 		Reason:              e.reason,
 		Action:              e.action,

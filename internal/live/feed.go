@@ -28,7 +28,7 @@ const unfinished = "status.phase!=" + string(v1.PodSucceeded) + ",status.phase!=
 // A feed watches what the engine reads and hands each change to the loop.
 type feed struct {
 	s       *scheduler
-	sources []*source // pods first
+	sources []*source
 }
 
 // A source is the watch of one resource.
@@ -40,6 +40,8 @@ type source struct {
 	// optional is set where doing without the resource can only keep pods
 	// Pending, and never places or evicts one wrongly.
 	optional bool
+	// written is set where a leader records what it gives out, so that the next must catch up on it.
+	written bool
 
 	api       *cache.ListWatch
 	informer  cache.SharedInformer
@@ -52,7 +54,7 @@ type source struct {
 func sources(client kubernetes.Interface) []*source {
 	core, apps := client.CoreV1().RESTClient(), client.AppsV1().RESTClient()
 	return []*source{
-		{resource: "pods", client: core, example: &v1.Pod{}, fields: unfinished},
+		{resource: "pods", client: core, example: &v1.Pod{}, fields: unfinished, written: true},
 		{resource: "nodes", client: core, example: &v1.Node{}},
 		{resource: "namespaces", client: core, example: &v1.Namespace{}},
 		{resource: "services", client: core, example: &v1.Service{}},

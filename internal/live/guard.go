@@ -35,7 +35,7 @@ func (s *scheduler) setAside(obj object, fault *fault) {
 	s.log.Error("setting an object aside", "type", fmt.Sprintf("%T", obj), "object", nameOf(obj))
 	delete(s.objects, obj.GetUID())
 	pod, ok := obj.(*v1.Pod)
-	if !ok || pod.Spec.SchedulerName != s.opts.SchedulerName {
+	if !ok || !s.opts.serves(pod) {
 		return
 	}
 	s.suspects[workloadOf(pod)] = time.Now().Add(suspicion)

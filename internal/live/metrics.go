@@ -44,22 +44,21 @@ type metrics struct {
 	reservations, notChecked                         prometheus.Gauge
 }
 
-func newMetrics(schedulerName string) *metrics {
+func newMetrics(profiles ...string) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	plain := factory{promauto.With(registry)}
-	profile := factory{promauto.With(prometheus.WrapRegistererWith(prometheus.Labels{"profile": schedulerName}, registry))}
 	m := &metrics{
 		registry: registry,
 
-		attempts:        profile.counter("scheduler_schedule_attempts_total", "Attempts to place a pod.", "result"),
+		attempts:        plain.counter("scheduler_schedule_attempts_total", "Attempts to place a pod.", "profile", "result"),
 		calls:           plain.counter("scheduler_async_api_call_execution_total", "Writes to the API server.", "call_type", "result"),
 		preemptions:     plain.counter("scheduler_preemption_attempts_total", "Preemptions begun.").WithLabelValues(),
 		preemptionLoops: plain.counter("berth_preemption_backoffs_total", "Times a pod did not preempt because another scheduler kept taking the room.").WithLabelValues(),
 		eventsLost:      plain.counter("berth_events_lost_total", "Events that the API server would not take.").WithLabelValues(),
 		panics:          plain.counter("berth_panics_total", "Times the engine failed and was built again.").WithLabelValues(),
 
-		attemptSeconds: profile.histogram("scheduler_scheduling_attempt_duration_seconds", "Time of one attempt, its binding included.", 0.001, 15, "result"),
+		attemptSeconds: plain.histogram("scheduler_scheduling_attempt_duration_seconds", "Time of one attempt, its binding included.", 0.001, 15, "profile", "result"),
 		podSeconds:     plain.histogram("scheduler_pod_scheduling_sli_duration_seconds", "Time from a pod's entering the queue to its binding.", 0.01, 20, "attempts"),
 		callSeconds:    plain.histogram("scheduler_async_api_call_execution_duration_seconds", "Time of one write.", 0.001, 15, "call_type", "result"),
 		algorithm:      plain.single("scheduler_scheduling_algorithm_duration_seconds", "Time of one decision.", 0.001, 15),
@@ -73,8 +72,10 @@ func newMetrics(schedulerName string) *metrics {
 		reservations: plain.gauge("berth_reservations", "Pods that hold room on a node and have not yet been seen bound.").WithLabelValues(),
 		notChecked:   plain.gauge("berth_not_checked_pods", "Pods left Pending because they need what berth does not model.").WithLabelValues(),
 	}
-	for _, result := range []string{resultScheduled, resultUnschedulable, resultError} {
-		m.attempts.WithLabelValues(result) // a rate needs the zero
+	for _, profile := range profiles {
+		for _, result := range []string{resultScheduled, resultUnschedulable, resultError} {
+			m.attempts.WithLabelValues(profile, result) // a rate needs the zero
+		}
 	}
 	return m
 }
@@ -98,13 +99,13 @@ func (f factory) single(name, help string, first float64, n int) prometheus.Hist
 	return f.histogram(name, help, first, n).WithLabelValues().(prometheus.Histogram)
 }
 
-func (m *metrics) attempted(result string, began time.Time) {
-	m.attempts.WithLabelValues(result).Inc()
-	m.attemptSeconds.WithLabelValues(result).Observe(time.Since(began).Seconds())
+func (m *metrics) attempted(pod *v1.Pod, result string, began time.Time) {
+	m.attempts.WithLabelValues(pod.Spec.SchedulerName, result).Inc()
+	m.attemptSeconds.WithLabelValues(pod.Spec.SchedulerName, result).Observe(time.Since(began).Seconds())
 }
 
-func (m *metrics) scheduled(began, queued time.Time, attempts int) {
-	m.attempted(resultScheduled, began)
+func (m *metrics) scheduled(pod *v1.Pod, began, queued time.Time, attempts int) {
+	m.attempted(pod, resultScheduled, began)
 	m.podAttempts.Observe(float64(attempts))
 	label := strconv.Itoa(min(attempts, manyAttempts))
 	if attempts >= manyAttempts {

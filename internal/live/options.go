@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 )
 
@@ -35,6 +37,8 @@ type Options struct {
 	Election *Election
 	// Listen is the host:port for health checks and metrics; empty serves none.
 	Listen string
+	// Secure, if set, serves them over HTTPS as well.
+	Secure *SecurePort
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
 	// Ready, if set, is called once the caches have synced.
@@ -50,10 +54,17 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
+// names returns the values of spec.schedulerName that Run answers to.
+func (o *Options) names() []string { return []string{o.SchedulerName} }
+
+func (o *Options) serves(pod *v1.Pod) bool { return slices.Contains(o.names(), pod.Spec.SchedulerName) }
+
 func (o Options) validate() error {
-	// The name signs every event, and the API server holds that field to this form.
-	if faults := content.IsLabelKey(o.SchedulerName); len(faults) > 0 {
-		return fmt.Errorf("scheduler name %q: %s", o.SchedulerName, strings.Join(faults, "; "))
+	for _, name := range o.names() {
+		// The name signs every event, and the API server holds that field to this form.
+		if faults := content.IsLabelKey(name); len(faults) > 0 {
+			return fmt.Errorf("scheduler name %q: %s", name, strings.Join(faults, "; "))
+		}
 	}
 	if o.Concurrency < 0 || o.QPS < 0 || o.Burst < 0 {
 		return errors.New("concurrency, QPS and burst must be positive")

@@ -25,31 +25,44 @@ const flushTimeout = 10 * time.Second
 // flight, gives up its lease, writes the events it still owes, and returns nil.
 // If it loses the lease it stops at once and returns an error.
 func Run(ctx context.Context, config *rest.Config, opts Options) error {
-	opts = opts.withDefaults()
-	if err := opts.validate(); err != nil {
-		return err
-	}
-	api, err := newAPI(config, opts)
+	s, err := connect(config, opts)
 	if err != nil {
 		return err
 	}
-	s := newScheduler(api, opts)
 	lease, err := newLease(config, opts.Election, s.metrics)
 	if err != nil {
 		return err
 	}
+	return s.run(ctx, lease, s.startDeciding)
+}
+
+func connect(config *rest.Config, opts Options) (*scheduler, error) {
+	opts = opts.withDefaults()
+	if err := opts.validate(); err != nil {
+		return nil, err
+	}
+	api, err := newAPI(config, opts)
+	if err != nil {
+		return nil, err
+	}
+	return newScheduler(api, opts), nil
+}
+
+// run follows the cluster until ctx is done. It has the loop call begin once
+// it knows the cluster and, if there is a lease, holds that.
+func (s *scheduler) run(ctx context.Context, lease *lease, begin func()) error {
 	feed, err := newFeed(s)
 	if err != nil {
 		return err
 	}
-	stopServing, err := s.serve(opts.Listen)
+	stopServing, err := s.endpoints().serve(s.opts.Listen, s.opts.Secure, s.log)
 	if err != nil {
 		return err
 	}
 	defer stopServing()
 
 	// Everything runs for as long as life, which outlasts ctx by the orderly stop.
-	ctx = logr.NewContextWithSlogLogger(ctx, opts.Logger)
+	ctx = logr.NewContextWithSlogLogger(ctx, s.log)
 	life, end := context.WithCancelCause(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -61,14 +74,17 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 	defer stop()
 	context.AfterFunc(life, stop)
 	if feed.awaitSync(ctx) {
+		if lease == nil {
+			s.post(begin) // before it is ready, so that nothing that follows is missed
+		}
 		s.ready.Store(true)
-		if opts.Ready != nil {
-			opts.Ready()
+		if s.opts.Ready != nil {
+			s.opts.Ready()
 		}
-		if lease == nil || lease.acquire(ctx, end) && feed.catchUp(ctx) {
-			s.post(s.startDeciding)
-			<-ctx.Done()
+		if lease != nil && lease.acquire(ctx, end) && feed.catchUp(ctx) {
+			s.post(begin)
 		}
+		<-ctx.Done()
 	}
 	s.stop(life, lease)
 	if cause := context.Cause(life); errors.Is(cause, errLeaseLost) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -55,6 +56,7 @@ type scheduler struct {
 	contests         contests
 	suspects         map[types.UID]time.Time // workloads whose pods are not tried until then, after a panic
 	taints           *taintEvictor           // nil unless it is on and the scheduler decides
+	shadow           *shadow                 // nil unless it watches another scheduler
 }
 
 func newScheduler(api *api, opts Options) *scheduler {
@@ -62,7 +64,7 @@ func newScheduler(api *api, opts Options) *scheduler {
 		opts:       opts,
 		api:        api,
 		log:        opts.Logger,
-		metrics:    newMetrics(opts.SchedulerName),
+		metrics:    newMetrics(opts.names()...),
 		inbox:      make(chan func(), inboxSize),
 		ended:      make(chan struct{}),
 		engine:     newEngine(opts),
@@ -79,7 +81,7 @@ func newScheduler(api *api, opts Options) *scheduler {
 }
 
 func newEngine(opts Options) *engine.Engine {
-	return engine.New(engine.Options{SchedulerNames: []string{opts.SchedulerName}})
+	return engine.New(engine.Options{SchedulerNames: opts.names()})
 }
 
 // loop takes turns until ctx is done. A turn hears all the news, then decides
@@ -119,7 +121,7 @@ func (s *scheduler) onTick(now time.Time) {
 
 func (s *scheduler) startDeciding() {
 	s.phase = deciding
-	s.log.Info("scheduling", "schedulerName", s.opts.SchedulerName, "nodes", len(s.nodes))
+	s.log.Info("scheduling", "schedulerName", strings.Join(s.opts.names(), ","), "nodes", len(s.nodes))
 	if s.opts.TaintEviction {
 		s.taints = newTaintEvictor(s)
 	}

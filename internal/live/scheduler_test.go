@@ -54,6 +54,17 @@ func TestAPanicCostsOnePod(t *testing.T) {
 	}
 }
 
+func TestAPanicWhileRefreshingEndsOnlyTheSweep(t *testing.T) {
+	s := newScheduler(nil, Options{Logger: slog.New(slog.DiscardHandler)}.withDefaults())
+	s.startDeciding()
+	s.set(testPod("parked", ""))
+	s.decideNext()
+	s.sweep.todo, s.engine = s.refusedPods(), nil // any question panics
+	if !s.refreshNext() || s.engine == nil {
+		t.Error("the pod was not looked at, or the engine was not built again")
+	}
+}
+
 func TestBackoff(t *testing.T) {
 	var b backoff
 	if got := b.next(apierrors.NewTooManyRequests("", 3)); got != 3*time.Second {

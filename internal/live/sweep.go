@@ -44,11 +44,13 @@ func (s *scheduler) refreshNext() bool {
 	if len(w.todo) == 0 || w.budget.TokensAt(now) < 1 {
 		return false
 	}
-	if p := s.pending[w.todo[0].UID]; p != nil && (p.wait == forChange || p.wait == forPause) {
+	p := s.pending[w.todo[0].UID]
+	w.todo = w.todo[1:] // first, since a panic ends the sweep
+	if p != nil && (p.wait == forChange || p.wait == forPause) {
 		s.guard(p.pod, func() { s.refresh(p, now) })
 	}
 	w.cost += time.Since(now)
-	if w.todo = w.todo[1:]; len(w.todo) == 0 {
+	if len(w.todo) == 0 {
 		w.todo, w.notBefore = nil, now.Add(max(sweepPause, sweepRest*w.cost))
 	}
 	return true
