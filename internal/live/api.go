@@ -12,7 +12,6 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/kubernetes"
@@ -30,8 +29,7 @@ type api struct {
 
 func newAPI(config *rest.Config, opts Options) (*api, error) {
 	config = rest.CopyConfig(config)
-	config.ContentType = runtime.ContentTypeProtobuf
-	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	config.ContentType, config.AcceptContentTypes = opts.ContentType, opts.AcceptContentTypes
 	config.QPS, config.Burst, config.RateLimiter = opts.QPS, opts.Burst, nil
 	config.Timeout = 0 // it would cut watches short
 	client, err := kubernetes.NewForConfig(config)
@@ -51,7 +49,7 @@ func toPod(r *rest.Request, pod *v1.Pod) *rest.Request {
 	return once(r).Namespace(pod.Namespace).Resource("pods").Name(pod.Name)
 }
 
-// bind assigns pod to node, provided that it is still at version.
+// bind assigns pod to node, provided that it is still at version, if one is given.
 func (a *api) bind(ctx context.Context, pod *v1.Pod, version, node string) error {
 	return toPod(a.client.CoreV1().RESTClient().Post(), pod).SubResource("binding").Body(&v1.Binding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: version},

@@ -15,10 +15,12 @@ const (
 // backoff counts the failures of one thing in a row.
 type backoff int
 
-// next counts a failure and returns how long to wait: twice as long as before,
-// and no less than the server has asked for in err.
-func (b *backoff) next(err error) time.Duration {
-	delay := wait.Jitter(doubled(firstBackoff, int(*b), maxBackoff), 0.2)
+func (b *backoff) next(err error) time.Duration { return b.nextWithin(firstBackoff, maxBackoff, err) }
+
+// nextWithin counts a failure and returns how long to wait: twice as long as
+// before, and no less than the server has asked for in err.
+func (b *backoff) nextWithin(first, limit time.Duration, err error) time.Duration {
+	delay := wait.Jitter(doubled(first, int(*b), limit), 0.2)
 	*b++
 	seconds, _ := apierrors.SuggestsClientDelay(err)
 	return max(delay, time.Duration(seconds)*time.Second)

@@ -38,7 +38,15 @@ func (s *scheduler) reserve(p *pending, d engine.Decision, began time.Time) {
 	s.engine.Commit(d)
 	p.status.wanted = nil
 	p.binding = &binding{s: s, p: p, decision: d, node: s.nodes[d.Node], began: began}
-	s.urgent.push(p.binding, p.priority())
+	p.binding.queue()
+}
+
+func (b *binding) queue() {
+	if b.delegated() {
+		b.p.desk.bindings.push(b, b.p.priority())
+	} else {
+		b.s.urgent.push(b, b.p.priority())
+	}
 }
 
 func (*binding) callType() callType { return callBinding }
@@ -65,7 +73,7 @@ func (b *binding) start() bool {
 func (b *binding) resume() {
 	if b.held {
 		b.held = false
-		b.s.urgent.push(b, b.p.priority())
+		b.queue()
 	}
 }
 
@@ -77,6 +85,9 @@ func sameTerms(then, now *v1.Node) bool {
 }
 
 func (b *binding) send(ctx context.Context, api *api) error {
+	if !b.conditional() {
+		return b.handOff(ctx, api)
+	}
 	return api.bind(ctx, b.decision.Pod, b.version, b.decision.Node)
 }
 
@@ -91,8 +102,12 @@ func (b *binding) finish(err error) {
 	s, p := b.s, b.p
 	s.logFailure(b, nameOf(p.pod), err)
 	s.metrics.attempted(p.pod, resultError, b.began)
-	if turnedAway(err) {
+	if turnedAway(err) && !b.delegated() {
 		b.fail(err)
+		return
+	}
+	if !b.conditional() {
+		b.handOffFailed(err)
 		return
 	}
 	v := verdict{reason: v1.PodReasonSchedulerError, message: fmt.Sprintf("running Bind plugin %q: %v", "DefaultBinder", err)}
@@ -114,7 +129,7 @@ func (b *binding) finish(err error) {
 
 // sawUnbound is told of each version of the pod that has no node.
 func (b *binding) sawUnbound() {
-	if b.sent() && later(b.p.pod.ResourceVersion, b.version) {
+	if b.sent() && b.conditional() && later(b.p.pod.ResourceVersion, b.version) {
 		b.p.status.wanted = nil
 		b.fail(nil)
 	}

@@ -65,7 +65,7 @@ func (s *scheduler) remove(obj object) {
 func (s *scheduler) unboundPodChanged(pod *v1.Pod) {
 	p := s.pending[pod.UID]
 	if p == nil {
-		p = &pending{}
+		p = &pending{desk: s.deskFor(pod)}
 		s.pending[pod.UID] = p
 	}
 	if p.pod == nil || len(p.pod.Spec.SchedulingGates) > 0 {

@@ -16,8 +16,9 @@ type pending struct {
 	pod      *v1.Pod   // as last seen by the watch
 	since    time.Time // when it arrived, or lost its last gate
 	attempts int
-	backoff  backoff // of bindings and evictions
+	backoff  backoff // of bindings, evictions and extenders
 	status   status
+	desk     *desk // of its extenders, if any; it never changes, so a write may read it
 
 	wait      waitReason
 	binding   *binding  // set exactly while the engine holds a reservation for the pod
@@ -31,11 +32,12 @@ type pending struct {
 type waitReason int
 
 const (
-	forItsTurn waitReason = iota // or for its binding
-	forChange                    // parked in the engine
-	forBackoff                   // after a failure
-	forPause                     // in preempting, to break a loop
-	forSupport                   // of what berth does not model
+	forItsTurn   waitReason = iota // or for its binding
+	forChange                      // parked in the engine
+	forBackoff                     // after a failure
+	forPause                       // in preempting, to break a loop
+	forSupport                     // of what berth does not model
+	forExtenders                   // to answer
 )
 
 func (p *pending) priority() int32 { return corev1helpers.PodPriority(p.pod) }
@@ -51,9 +53,11 @@ func (s *scheduler) decideNext() bool {
 		return false
 	}
 	p := s.pending[pod.UID]
-	if _, suspect := s.suspects[workloadOf(pod)]; suspect {
+	switch _, suspect := s.suspects[workloadOf(pod)]; {
+	case p.wait == forExtenders: // queued by an old timer or a new engine
+	case suspect:
 		s.backOff(p, nil)
-	} else {
+	default:
 		s.guard(pod, func() { s.decide(p) })
 	}
 	return true
@@ -71,6 +75,15 @@ func (s *scheduler) decide(p *pending) {
 	}
 	d := s.engine.Decide(p.pod)
 	s.metrics.algorithm.Observe(time.Since(began).Seconds())
+	if p.desk.needsAdvice(d) {
+		s.consult(p, nil, began)
+	} else {
+		s.act(p, d, began)
+	}
+}
+
+// act carries out the decision of an attempt.
+func (s *scheduler) act(p *pending, d engine.Decision, began time.Time) {
 	switch {
 	case d.Node != "":
 		s.reserve(p, d, began)
@@ -80,11 +93,15 @@ func (s *scheduler) decide(p *pending) {
 	default:
 		s.park(p, d)
 	}
+	s.metrics.attempted(p.pod, resultOf(d), began)
+}
+
+// resultOf is that of an attempt that found no node.
+func resultOf(d engine.Decision) string {
 	if d.Failed {
-		s.metrics.attempted(p.pod, resultError, began)
-	} else {
-		s.metrics.attempted(p.pod, resultUnschedulable, began)
+		return resultError
 	}
+	return resultUnschedulable
 }
 
 // park leaves p to wait for a change that can help it.
@@ -103,7 +120,7 @@ func (s *scheduler) park(p *pending, d engine.Decision) {
 // backOff puts p back on the queue a while after a failure.
 func (s *scheduler) backOff(p *pending, err error) {
 	p.wait = forBackoff
-	s.retryAfter(p, p.backoff.next(err))
+	s.retryAfter(p, p.backoff.nextWithin(s.opts.InitialBackoff, s.opts.MaxBackoff, err))
 }
 
 // retryAfter puts p back on the queue when delay has passed.
@@ -111,8 +128,7 @@ func (s *scheduler) retryAfter(p *pending, delay time.Duration) {
 	s.after(delay, func() { s.engine.Retry(p.pod) })
 }
 
-// retryUnchecked follows a change in the device classes, which decide whether
-// an extended resource is one that berth models.
+// retryUnchecked follows a change that bears on what berth can check.
 func (s *scheduler) retryUnchecked() {
 	for _, p := range s.pending {
 		if p.wait == forSupport {

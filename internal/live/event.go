@@ -1,7 +1,6 @@
 package live
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -79,7 +78,10 @@ func taintEvicted(pod *v1.Pod) *event {
 }
 
 func (s *scheduler) record(e *event) {
-	e.s, e.at, e.profile = s, time.Now(), cmp.Or(e.profile, s.opts.names()[0])
+	e.s, e.at = s, time.Now()
+	if e.profile == "" {
+		e.profile = s.opts.names()[0]
+	}
 	s.trailing.push(e, rankEvent)
 }
 

@@ -37,8 +37,9 @@ type source struct {
 	client   cache.Getter
 	example  object
 	fields   string
-	// optional is set where doing without the resource can only keep pods
-	// Pending, and never places or evicts one wrongly.
+	// optional is set where the scheduler runs although the server lacks or
+	// forbids the resource. Until it is served, scheduler.lacking has it, and
+	// pods that cannot be judged without it must stay Pending.
 	optional bool
 	// written is set where a leader records what it gives out, so that the next must catch up on it.
 	written bool
@@ -80,14 +81,14 @@ func (f *feed) connect(src *source) error {
 	src.api = cache.NewFilteredListWatchFromClient(src.client, src.resource, metav1.NamespaceAll,
 		func(o *metav1.ListOptions) { o.FieldSelector = src.fields })
 	src.informer = cache.NewSharedInformer(src.api, src.example, 0)
-	if err := src.informer.SetTransform(trim); err != nil {
+	if err := src.informer.SetTransform(f.trim); err != nil {
 		return err
 	}
 	err := src.informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *cache.Reflector, err error) {
-		if !src.optional || !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+		if !src.optional || src.synced() || !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
 			cache.DefaultWatchErrorHandler(ctx, r, err)
-		} else if !src.missing.Swap(true) {
-			f.s.log.Warn("doing without "+src.resource, "err", err)
+		} else if !src.missing.Load() {
+			f.doWithout(ctx, src, err)
 		}
 	})
 	if err != nil {
@@ -103,6 +104,24 @@ func (f *feed) connect(src *source) error {
 	}
 	src.synced = handler.HasSynced
 	return nil
+}
+
+// doWithout lets the scheduler start without a resource. Its informer keeps
+// asking, about twice a minute, so an upgrade of the server needs no restart.
+func (f *feed) doWithout(ctx context.Context, src *source, err error) {
+	s := f.s
+	s.log.Warn("doing without "+src.resource, "err", err)
+	s.post(func() { s.lacking[src.resource] = true })
+	src.missing.Store(true)
+	go func() {
+		if cache.WaitForCacheSync(ctx.Done(), src.synced) {
+			s.log.Info("now watching " + src.resource)
+			s.post(func() {
+				delete(s.lacking, src.resource)
+				s.retryUnchecked()
+			})
+		}
+	}()
 }
 
 // deliver hands one change to the loop. After a gap in the watch, an update
@@ -169,9 +188,15 @@ func (f *feed) unsynced() (resources []string) {
 	return resources
 }
 
-// trim is the informers' transform.
-func trim(obj any) (any, error) {
-	if obj, ok := obj.(object); ok {
+// trim is the informers' transform. Extenders may read any field of a pod or a node.
+func (f *feed) trim(obj any) (any, error) {
+	_, isPod := obj.(*v1.Pod)
+	_, isNode := obj.(*v1.Node)
+	switch obj, ok := obj.(object); {
+	case !ok:
+	case (isPod || isNode) && len(f.s.extenders) > 0:
+		obj.SetManagedFields(nil)
+	default:
 		snapshot.Trim(obj)
 	}
 	return obj, nil

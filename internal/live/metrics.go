@@ -19,6 +19,7 @@ const (
 	callPreemption    callType = "preemption"
 	callTaintEviction callType = "taint_eviction"
 	callEvent         callType = "event"
+	callExtender      callType = "extender"
 )
 
 // The results of an attempt to place a pod.
@@ -38,6 +39,7 @@ type metrics struct {
 
 	attempts, calls                                  *prometheus.CounterVec
 	attemptSeconds, podSeconds, callSeconds          *prometheus.HistogramVec
+	extenderSeconds                                  *prometheus.HistogramVec
 	algorithm, podAttempts, victims                  prometheus.Histogram
 	preemptions, preemptionLoops, eventsLost, panics prometheus.Counter
 	pendingPods, pendingCalls, cacheSize, leader     *prometheus.GaugeVec
@@ -58,12 +60,13 @@ func newMetrics(profiles ...string) *metrics {
 		eventsLost:      plain.counter("berth_events_lost_total", "Events that the API server would not take.").WithLabelValues(),
 		panics:          plain.counter("berth_panics_total", "Times the engine failed and was built again.").WithLabelValues(),
 
-		attemptSeconds: plain.histogram("scheduler_scheduling_attempt_duration_seconds", "Time of one attempt, its binding included.", 0.001, 15, "profile", "result"),
-		podSeconds:     plain.histogram("scheduler_pod_scheduling_sli_duration_seconds", "Time from a pod's entering the queue to its binding.", 0.01, 20, "attempts"),
-		callSeconds:    plain.histogram("scheduler_async_api_call_execution_duration_seconds", "Time of one write.", 0.001, 15, "call_type", "result"),
-		algorithm:      plain.single("scheduler_scheduling_algorithm_duration_seconds", "Time of one decision.", 0.001, 15),
-		podAttempts:    plain.single("scheduler_pod_scheduling_attempts", "Attempts that it took to place a pod.", 1, 5),
-		victims:        plain.single("scheduler_preemption_victims", "Victims of one preemption.", 1, 7),
+		attemptSeconds:  plain.histogram("scheduler_scheduling_attempt_duration_seconds", "Time of one attempt, its binding included.", 0.001, 15, "profile", "result"),
+		podSeconds:      plain.histogram("scheduler_pod_scheduling_sli_duration_seconds", "Time from a pod's entering the queue to its binding.", 0.01, 20, "attempts"),
+		callSeconds:     plain.histogram("scheduler_async_api_call_execution_duration_seconds", "Time of one write.", 0.001, 15, "call_type", "result"),
+		extenderSeconds: plain.histogram("berth_extender_call_duration_seconds", "Time of one call to an extender.", 0.001, 15, "extender", "verb", "result"),
+		algorithm:       plain.single("scheduler_scheduling_algorithm_duration_seconds", "Time of one decision.", 0.001, 15),
+		podAttempts:     plain.single("scheduler_pod_scheduling_attempts", "Attempts that it took to place a pod.", 1, 5),
+		victims:         plain.single("scheduler_preemption_victims", "Victims of one preemption.", 1, 7),
 
 		pendingPods:  plain.gauge("scheduler_pending_pods", "Pods that wait to be placed.", "queue"),
 		pendingCalls: plain.gauge("scheduler_pending_async_api_calls", "Writes that wait for their turn.", "call_type"),
@@ -114,11 +117,16 @@ func (m *metrics) scheduled(pod *v1.Pod, began, queued time.Time, attempts int) 
 	m.podSeconds.WithLabelValues(label).Observe(time.Since(queued).Seconds())
 }
 
-func (m *metrics) wrote(call callType, err error, took time.Duration) {
-	result := "success"
+// outcome is the result of a call.
+func outcome(err error) string {
 	if err != nil {
-		result = resultError
+		return resultError
 	}
+	return "success"
+}
+
+func (m *metrics) wrote(call callType, err error, took time.Duration) {
+	result := outcome(err)
 	m.calls.WithLabelValues(string(call), result).Inc()
 	m.callSeconds.WithLabelValues(string(call), result).Observe(took.Seconds())
 }
@@ -138,12 +146,12 @@ func (s *scheduler) setGauges() {
 	m.reservations.Set(float64(stats.Reserved))
 	m.notChecked.Set(float64(waiting[forSupport]))
 	setAll(m.pendingPods, map[string]int{
-		"active": stats.Active, "gated": stats.Gated,
+		"active": stats.Active + waiting[forExtenders], "gated": stats.Gated,
 		"backoff": waiting[forBackoff] + waiting[forPause], "unschedulable": stats.Parked + waiting[forSupport],
 	})
 	setAll(m.cacheSize, map[string]int{"nodes": stats.Nodes, "pods": bound + stats.Reserved, "assumed_pods": stats.Reserved})
-	calls := map[callType]int{callBinding: 0, callStatus: 0, callPreemption: 0, callTaintEviction: 0, callEvent: 0}
-	for _, l := range []*lane{&s.urgent, &s.trailing} {
+	calls := map[callType]int{callBinding: 0, callStatus: 0, callPreemption: 0, callTaintEviction: 0, callEvent: 0, callExtender: 0}
+	for _, l := range s.lanes() {
 		for _, t := range l.waiting {
 			calls[t.write.callType()]++
 		}

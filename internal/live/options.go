@@ -5,11 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/runtime"
+	configv1 "k8s.io/kube-scheduler/config/v1"
+
+	"github.com/berth-sched/berth/internal/rules"
 )
 
 // Defaults for the Options that are left zero.
@@ -25,11 +31,19 @@ const (
 type Options struct {
 	// SchedulerName is the spec.schedulerName of the pods to place.
 	SchedulerName string
+	// Profiles, if there are any, take its place: each is a name with its rules.
+	Profiles map[string]*rules.Profile
+	// Extenders are asked about the pods of every profile.
+	Extenders []configv1.Extender
+	// InitialBackoff is a pod's wait after a failure. It doubles up to MaxBackoff.
+	InitialBackoff, MaxBackoff time.Duration
 	// Concurrency bounds the bindings and evictions in flight.
 	Concurrency int
 	// QPS and Burst limit the requests to the API server, those for the lease aside.
 	QPS   float32
 	Burst int
+	// ContentType and AcceptContentTypes are those of requests. The default is protobuf.
+	ContentType, AcceptContentTypes string
 	// TaintEviction deletes pods from nodes whose NoExecute taints they do not,
 	// or no longer, tolerate.
 	TaintEviction bool
@@ -50,14 +64,28 @@ func (o Options) withDefaults() Options {
 	o.Concurrency = cmp.Or(o.Concurrency, DefaultConcurrency)
 	o.QPS = cmp.Or(o.QPS, DefaultQPS)
 	o.Burst = cmp.Or(o.Burst, DefaultBurst)
+	o.InitialBackoff = cmp.Or(o.InitialBackoff, firstBackoff)
+	o.MaxBackoff = cmp.Or(o.MaxBackoff, maxBackoff)
+	o.ContentType = cmp.Or(o.ContentType, runtime.ContentTypeProtobuf)
+	o.AcceptContentTypes = cmp.Or(o.AcceptContentTypes, o.ContentType+","+runtime.ContentTypeJSON)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	return o
 }
 
 // names returns the values of spec.schedulerName that Run answers to.
-func (o *Options) names() []string { return []string{o.SchedulerName} }
+func (o *Options) names() []string {
+	if len(o.Profiles) > 0 {
+		return slices.Sorted(maps.Keys(o.Profiles))
+	}
+	return []string{o.SchedulerName}
+}
 
-func (o *Options) serves(pod *v1.Pod) bool { return slices.Contains(o.names(), pod.Spec.SchedulerName) }
+func (o *Options) serves(pod *v1.Pod) bool {
+	if len(o.Profiles) > 0 {
+		return o.Profiles[pod.Spec.SchedulerName] != nil
+	}
+	return pod.Spec.SchedulerName == o.SchedulerName
+}
 
 func (o Options) validate() error {
 	for _, name := range o.names() {

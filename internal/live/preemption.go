@@ -75,7 +75,7 @@ func (s *scheduler) holdOff(p *pending, d engine.Decision, c *contest, now time.
 	refusal, _, _ := strings.Cut(d.Message, " preemption: ")
 	message := fmt.Sprintf("%s preemption: backing off for %s to break a loop: scheduler %q has taken the room that was made %d times.",
 		refusal, c.pause(), c.rival, c.losses)
-	s.engine.Undo(engine.Decision{Pod: d.Pod, Preemption: &engine.Preemption{Node: p.status.current().nominated}})
+	s.dropNomination(p)
 	p.wait = forPause
 	s.report(p, verdict{reason: v1.PodReasonUnschedulable, message: message}, rankVerdict)
 	if p.heldUntil.Equal(c.until) {
@@ -85,6 +85,11 @@ func (s *scheduler) holdOff(p *pending, d engine.Decision, c *contest, now time.
 	s.metrics.preemptionLoops.Inc()
 	p.heldUntil = c.until
 	s.retryAfter(p, c.until.Sub(now))
+}
+
+// dropNomination frees any room that the engine holds for p, which stays off the queue.
+func (s *scheduler) dropNomination(p *pending) {
+	s.engine.Undo(engine.Decision{Pod: p.pod, Preemption: &engine.Preemption{Node: p.status.current().nominated}})
 }
 
 func (*preemption) callType() callType { return callPreemption }

@@ -45,7 +45,8 @@ func connect(config *rest.Config, opts Options) (*scheduler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newScheduler(api, opts), nil
+	s := newScheduler(api, opts)
+	return s, s.connectExtenders()
 }
 
 // run follows the cluster until ctx is done. It has the loop call begin once
@@ -99,7 +100,7 @@ func (s *scheduler) stop(life context.Context, lease *lease) {
 	s.ready.Store(false)
 	s.log.Info("stopping")
 	s.call(func() { s.phase = stopping })
-	s.await(life, s.urgent.quiet)
+	s.await(life, s.placesNothing)
 	if lease != nil {
 		lease.release(life)
 	}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/berth-sched/berth/internal/engine"
+	"github.com/berth-sched/berth/internal/extender"
 )
 
 const (
@@ -35,14 +36,15 @@ const (
 
 // scheduler is the state of one Run.
 type scheduler struct {
-	opts     Options
-	api      *api
-	log      *slog.Logger
-	metrics  *metrics
-	inbox    chan func()
-	ended    chan struct{} // closed when the loop has returned
-	ready    atomic.Bool
-	lastTick atomic.Pointer[time.Time]
+	opts      Options
+	api       *api
+	log       *slog.Logger
+	metrics   *metrics
+	extenders extender.Panel
+	inbox     chan func()
+	ended     chan struct{} // closed when the loop has returned
+	ready     atomic.Bool
+	lastTick  atomic.Pointer[time.Time]
 
 	// The rest belongs to the loop.
 	phase            phase
@@ -50,7 +52,10 @@ type scheduler struct {
 	objects          map[types.UID]object // all that the engine holds
 	nodes            map[string]*v1.Node
 	pending          map[types.UID]*pending // unbound pods, of any scheduler
+	lacking          map[string]bool        // optional resources that the server does not serve, or forbids
 	urgent, trailing lane
+	desks            []*desk
+	stirred          bool // a write was dropped in this turn, which may have queued a pod or another write
 	failureLog       rate.Sometimes
 	sweep            sweep
 	contests         contests
@@ -71,6 +76,7 @@ func newScheduler(api *api, opts Options) *scheduler {
 		objects:    map[types.UID]object{},
 		nodes:      map[string]*v1.Node{},
 		pending:    map[types.UID]*pending{},
+		lacking:    map[string]bool{},
 		failureLog: rate.Sometimes{First: 10, Interval: time.Second},
 		sweep:      newSweep(),
 		contests:   contests{},
@@ -81,7 +87,7 @@ func newScheduler(api *api, opts Options) *scheduler {
 }
 
 func newEngine(opts Options) *engine.Engine {
-	return engine.New(engine.Options{SchedulerNames: opts.names()})
+	return engine.New(engine.Options{SchedulerNames: opts.names(), Profiles: opts.Profiles})
 }
 
 // loop takes turns until ctx is done. A turn hears all the news, then decides
@@ -96,8 +102,9 @@ func (s *scheduler) loop(ctx context.Context) {
 			(<-s.inbox)()
 		}
 		busy := s.phase == deciding && (s.decideNext() || s.refreshNext())
+		s.stirred = false
 		s.dispatch(ctx)
-		if busy && time.Since(*s.lastTick.Load()) < tick {
+		if (busy || s.stirred) && time.Since(*s.lastTick.Load()) < tick {
 			continue
 		}
 		select {

@@ -3,6 +3,7 @@ package live
 import (
 	"container/heap"
 	"context"
+	"slices"
 	"time"
 )
 
@@ -13,7 +14,7 @@ const (
 	maxTrail = 20000
 )
 
-// A write is one errand to the API server. start and finish run on the loop
+// A write is one errand to the API server or an extender. start and finish run on the loop
 // and send does not, so send may touch nothing but the write itself.
 type write interface {
 	callType() callType
@@ -34,6 +35,9 @@ const (
 // nominations are urgent; conditions and events trail them.
 func (s *scheduler) dispatch(ctx context.Context) {
 	if s.phase == deciding {
+		for _, d := range s.desks {
+			s.dispatchDesk(ctx, d)
+		}
 		s.fill(ctx, &s.urgent, s.opts.Concurrency)
 	}
 	switch {
@@ -50,6 +54,7 @@ func (s *scheduler) fill(ctx context.Context, l *lane, slots int) {
 	for l.inFlight < slots && len(l.waiting) > 0 {
 		w := heap.Pop(&l.waiting).(ticket).write
 		if !w.start() {
+			s.stirred = true
 			continue
 		}
 		l.inFlight++
@@ -63,6 +68,20 @@ func (s *scheduler) fill(ctx context.Context, l *lane, slots int) {
 			})
 		}()
 	}
+}
+
+// lanes returns all of them.
+func (s *scheduler) lanes() []*lane {
+	all := []*lane{&s.urgent, &s.trailing}
+	for _, d := range s.desks {
+		all = append(all, &d.questions, &d.bindings)
+	}
+	return all
+}
+
+// placesNothing reports whether no write that gives out or frees room is in flight.
+func (s *scheduler) placesNothing() bool {
+	return s.urgent.quiet() && !slices.ContainsFunc(s.desks, func(d *desk) bool { return !d.bindings.quiet() })
 }
 
 // logFailure thins out its lines, since an outage fails thousands of writes alike.
