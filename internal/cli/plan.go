@@ -10,6 +10,7 @@ import (
 	"github.com/berth-sched/berth/internal/rehearse"
 	"github.com/berth-sched/berth/internal/report"
 	"github.com/berth-sched/berth/internal/sim"
+	"github.com/berth-sched/berth/internal/warn"
 )
 
 // maxTrials keeps a slip of the finger from running for days.
@@ -18,6 +19,7 @@ const maxTrials = 10_000
 type planCommand struct {
 	scenario *scenarioFlags
 	output   *output
+	warnings warningFlags
 	survive  string
 	trials   int
 	timings  bool
@@ -37,7 +39,8 @@ Steps are kubectl's apply, create, replace, delete, scale, patch, label, annotat
 uncordon, drain, rollout and set, and also: fail node, recover node, add node --like NODE,
 pressure node NAME memory|disk, and wait 5m.
 
-Exit codes: 0 all is well; 1 the plan holds a problem; 2 berth cannot answer.`,
+Exit codes: 0 all is well; 1 the plan holds a problem, or a warning with --strict;
+2 berth cannot answer.`,
 		Example: `  # Would this fit on three nodes in three zones?
   berth plan --nodes 3 --zones 3 -f examples/shop.yaml
 
@@ -65,6 +68,7 @@ Exit codes: 0 all is well; 1 the plan holds a problem; 2 berth cannot answer.`,
 	flags.StringVar(&plan.survive, "survive", "", "then lose each `WHAT` in turn: node, zone or a label's key; or drain")
 	flags.IntVar(&plan.trials, "trials", 0, "plan `N` times by chance, and say what is certain")
 	flags.BoolVar(&plan.timings, "timings", false, "print the engine's decisions and time to stderr")
+	plan.warnings.register(cmd)
 	plan.output = newOutput(cmd)
 	return cmd
 }
@@ -92,12 +96,17 @@ func (p *planCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	cluster, err := scenario.run(scenario.options)
+	files := slices.Clip(scenario.files)
+	cluster, err := scenario.run(keepingFiles(scenario.options, &files))
 	if err != nil {
 		return err
 	}
-	plan := report.Plan{Result: cluster.Result(), Nodes: len(cluster.Nodes())}
-	plan.Warnings = slices.Concat(scenario.warnings, plan.Warnings)
+	plan := report.Plan{Result: cluster.Result(), Nodes: len(cluster.Nodes()), Strict: p.warnings.strict}
+	madeUp := cmd.Flags().Changed("nodes") && !cmd.Flags().Changed("snapshot")
+	ran := warn.Plan{Cluster: cluster, Result: plan.Result, Files: files, Steps: scenario.steps, MadeUpNodes: madeUp}
+	if plan.Warnings, err = p.warnings.find(ran, scenario.warnings); err != nil {
+		return err
+	}
 	if p.timings {
 		fmt.Fprintf(cmd.ErrOrStderr(), "decisions=%d seconds=%.6f\n", plan.Timings.Decisions, plan.Timings.Engine.Seconds())
 	}

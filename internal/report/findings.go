@@ -3,7 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/berth-sched/berth/internal/sim"
 )
@@ -53,40 +53,73 @@ func drawWarnings(p *page, warnings []sim.Warning) {
 	}
 	p.paragraph()
 	p.textf(0, "Warnings")
-	drawFindings(p, each(warnings, func(w sim.Warning) finding { return finding{w.Code, w.Object, w.Message, w.Source} }))
+	findings := each(warnings, func(w sim.Warning) finding {
+		return finding{kind: w.Code, object: w.Object, message: w.Message, source: w.Source}
+	})
+	for _, ofCode := range groupBy(findings, func(f finding) string { return f.kind }) {
+		shown, omitted := shorten(p, ofCode, mostFindings)
+		for _, alike := range groupBy(shown, func(f finding) string { return f.message }) {
+			drawAlike(p, alike)
+		}
+		if omitted > 0 {
+			p.textf(2, "%s", more(omitted, ofCode[0].kind+" warning"))
+		}
+	}
+}
+
+// drawAlike lists findings of one kind above the message that they share.
+func drawAlike(p *page, alike []finding) {
+	p.textf(2, "%s", alike[0].heading())
+	for _, f := range alike[1:] {
+		p.textf(2+len(f.kind+": "), "%s", strings.TrimLeft(f.place(), ": "))
+	}
+	p.textf(4, "%s", alike[0].message)
 }
 
 // drawFindings shortens each kind by itself, so that thousands of one never hide another.
 func drawFindings(p *page, findings []finding) {
-	var kinds []string
-	byKind := map[string][]finding{}
-	for _, f := range findings {
-		if !slices.Contains(kinds, f.kind) {
-			kinds = append(kinds, f.kind)
-		}
-		byKind[f.kind] = append(byKind[f.kind], f)
-	}
-	for _, kind := range kinds {
-		shown, omitted := shorten(p, byKind[kind], mostFindings)
+	for _, ofKind := range groupBy(findings, func(f finding) string { return f.kind }) {
+		shown, omitted := shorten(p, ofKind, mostFindings)
 		for _, f := range shown {
 			f.draw(p)
 		}
 		if omitted > 0 {
-			p.textf(2, "%s", more(omitted, kind+" object"))
+			p.textf(2, "%s", more(omitted, ofKind[0].kind+" object"))
 		}
 	}
 }
 
 func (f finding) draw(p *page) {
-	heading := f.kind
-	if f.object != (sim.Ref{}) {
-		heading += ": " + name(f.object)
-	}
-	if f.source != "" {
-		heading += " (" + f.source + ")"
-	}
-	p.textf(2, "%s", heading)
+	p.textf(2, "%s", f.heading())
 	if f.message != "" {
 		p.textf(4, "%s", f.message)
 	}
+}
+
+func (f finding) heading() string { return f.kind + f.place() }
+
+// place is ": Deployment/web (app.yaml:12)", or as much of that as is known.
+func (f finding) place() string {
+	place := ""
+	if f.object != (sim.Ref{}) {
+		place = ": " + name(f.object)
+	}
+	if f.source != "" {
+		place += " (" + f.source + ")"
+	}
+	return place
+}
+
+// groupBy keeps the order of the items, and of the first of each group.
+func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
+	var groups [][]T
+	index := map[K]int{}
+	for _, item := range items {
+		k := key(item)
+		if _, known := index[k]; !known {
+			index[k], groups = len(groups), append(groups, nil)
+		}
+		groups[index[k]] = append(groups[index[k]], item)
+	}
+	return groups
 }

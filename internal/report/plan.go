@@ -16,6 +16,8 @@ type Plan struct {
 	*sim.Result
 	// Nodes counts the nodes at the end.
 	Nodes int
+	// Strict makes a warning fail the plan.
+	Strict bool
 	// Fixes holds the best fix for each problem that has one.
 	Fixes map[sim.Problem]fix.Fix
 	// Survival and Trials are nil unless they were asked for.
@@ -25,10 +27,12 @@ type Plan struct {
 
 // Fails reports whether the plan, or any case or trial of it, holds a problem.
 func (plan Plan) Fails() bool {
-	return len(plan.Problems) > 0 ||
+	return len(plan.Problems) > 0 || plan.failsOnWarnings() ||
 		plan.Survival != nil && plan.Survival.Failures() > 0 ||
 		plan.Trials != nil && plan.Trials.Failures > 0
 }
+
+func (plan Plan) failsOnWarnings() bool { return plan.Strict && len(plan.Warnings) > 0 }
 
 func (plan Plan) draw(p *page) {
 	stepwise := len(steps(plan.Result)) > 0
@@ -77,6 +81,9 @@ func (plan Plan) verdict() string {
 	var faults []string
 	if len(plan.Problems) > 0 {
 		faults = append(faults, count(len(plan.Problems), "problem")+".")
+	}
+	if plan.failsOnWarnings() {
+		faults = append(faults, "Fails on "+count(len(plan.Warnings), "warning")+".")
 	}
 	if s := plan.Survival; s != nil && s.Failures() > 0 {
 		faults = append(faults, fmt.Sprintf("Fails in %d of %s.", s.Failures(), count(len(s.Cases), "case")))

@@ -1,0 +1,66 @@
+package warn
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	policyv1 "k8s.io/api/policy/v1"
+
+	"github.com/berth-sched/berth/internal/eviction"
+	"github.com/berth-sched/berth/internal/sim"
+)
+
+const kindBudget = "PodDisruptionBudget"
+
+// budgetBlocksDrain asks the Eviction API for one ready pod of each workload that the change, or a budget in it, bears on.
+func budgetBlocksDrain(s *survey) []finding {
+	written, namespaces := setOf(s.written), map[string]bool{}
+	for _, ref := range s.written {
+		namespaces[ref.Namespace] = namespaces[ref.Namespace] || ref.Kind == kindBudget
+	}
+	var all []finding
+	// A budget is not to blame for replicas that are missing, and a drain evicts no pod that belongs to its node.
+	done := maps.Clone(s.troubled())
+	for _, pod := range s.Result.Pods {
+		workload := pod.Workload
+		if !pod.Ready || done[workload] || workload.Kind == "DaemonSet" || eviction.Mirror(pod.Object) ||
+			!written[workload] && !namespaces[workload.Namespace] {
+			continue
+		}
+		done[workload] = true
+		budgets := s.Cluster.BudgetsOver(pod.Object)
+		verdict := eviction.Evict(pod.Object, budgets)
+		if verdict.Allowed {
+			continue
+		}
+		i := slices.IndexFunc(budgets, func(budget *policyv1.PodDisruptionBudget) bool { return written[budgetRef(budget)] })
+		budget := budgets[max(i, 0)]
+		if ref := budgetRef(budget); !done[ref] && (i >= 0 || written[workload]) && !s.drainHasMet(verdict) {
+			done[ref] = true
+			all = append(all, found(ref, budgetField(budget, len(budgets)), "no node with a pod of %s can be drained: %s", workload, verdict.Message))
+		}
+	}
+	return all
+}
+
+func budgetRef(budget *policyv1.PodDisruptionBudget) sim.Ref {
+	return sim.Ref{Kind: kindBudget, Namespace: budget.Namespace, Name: budget.Name}
+}
+
+func budgetField(budget *policyv1.PodDisruptionBudget, overlapping int) string {
+	switch {
+	case overlapping > 1:
+		return "spec.selector"
+	case budget.Spec.MaxUnavailable != nil:
+		return "spec.maxUnavailable"
+	}
+	return "spec.minAvailable"
+}
+
+// drainHasMet reports whether the refusal is a problem of the plan already.
+func (s *survey) drainHasMet(verdict eviction.Verdict) bool {
+	return slices.ContainsFunc(s.Result.Problems, func(problem sim.Problem) bool {
+		return problem.Kind == sim.DrainBlocked && strings.Contains(problem.Message, verdict.Message)
+	})
+}

@@ -1,0 +1,129 @@
+package warn
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+)
+
+// deadNodeSelectors finds the node selectors and terms of node affinity that no node meets.
+func deadNodeSelectors(s *survey, w *subject) []finding {
+	var all []finding
+	// A doubtful term is told of only if it looks like a typo.
+	look := func(path, rule string, term v1.NodeSelectorTerm, doubtful bool, pathOf func(int) string) {
+		if s.someNodeMeets(term) {
+			return
+		}
+		culprits := term.MatchExpressions
+		if i := slices.IndexFunc(culprits, func(r v1.NodeSelectorRequirement) bool { return !s.someNodeMeets(termOf(r)) }); i >= 0 {
+			culprits, path = culprits[i:i+1], path+pathOf(i)
+		}
+		if hint := s.nodeHint(culprits); hint != "" || !doubtful {
+			all = append(all, w.found(path, "its %s wants %s, which no node has%s", rule, describe(culprits), hint))
+		}
+	}
+	expression := func(i int) string { return indexed(".matchExpressions", i) }
+
+	var selector v1.NodeSelectorTerm
+	for _, d := range demandsOf(w.spec.NodeSelector) {
+		selector.MatchExpressions = append(selector.MatchExpressions, v1.NodeSelectorRequirement{Key: d.key, Operator: v1.NodeSelectorOpIn, Values: d.values})
+	}
+	look("nodeSelector", "nodeSelector", selector, false, func(i int) string { return "[" + selector.MatchExpressions[i].Key + "]" })
+
+	const path = "affinity.nodeAffinity."
+	affinity := nodeAffinityOf(w.spec)
+	if hard := affinity.RequiredDuringSchedulingIgnoredDuringExecution; hard != nil {
+		// Terms are alternatives, and a chart often has one for each cloud.
+		another := slices.ContainsFunc(hard.NodeSelectorTerms, s.someNodeMeets)
+		for i, term := range hard.NodeSelectorTerms {
+			look(indexed(path+required+".nodeSelectorTerms", i), "required node affinity", term, another, expression)
+		}
+	}
+	for i, soft := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
+		look(indexed(path+preferred, i)+".preference", "preferred node affinity", soft.Preference, false, expression)
+	}
+	return all
+}
+
+func termOf(requirements ...v1.NodeSelectorRequirement) v1.NodeSelectorTerm {
+	return v1.NodeSelectorTerm{MatchExpressions: requirements}
+}
+
+// demandsOf returns those of a set of labels, by key.
+func demandsOf(labels map[string]string) []demand {
+	var demands []demand
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		demands = append(demands, demand{key, []string{labels[key]}})
+	}
+	return demands
+}
+
+// someNodeMeets judges a term by its labels alone. With no nodes, or no labels asked for, there is nothing to tell.
+func (s *survey) someNodeMeets(term v1.NodeSelectorTerm) bool {
+	if len(term.MatchExpressions) == 0 || len(s.nodes().all) == 0 {
+		return true
+	}
+	return s.remember("node with "+describe(term.MatchExpressions), func() bool {
+		var demands []demand
+		for _, r := range term.MatchExpressions {
+			if r.Operator == v1.NodeSelectorOpIn {
+				demands = append(demands, demand{r.Key, r.Values})
+			}
+		}
+		selector, err := nodeaffinity.NewNodeSelector(&v1.NodeSelector{NodeSelectorTerms: []v1.NodeSelectorTerm{termOf(term.MatchExpressions...)}})
+		return err == nil && s.nodes().any(demands, selector.Match)
+	})
+}
+
+func describe(requirements []v1.NodeSelectorRequirement) string {
+	parts := make([]string, len(requirements))
+	for i, r := range requirements {
+		switch {
+		case r.Operator == v1.NodeSelectorOpIn && len(r.Values) == 1:
+			parts[i] = r.Key + "=" + r.Values[0]
+		case len(r.Values) == 0:
+			parts[i] = fmt.Sprintf("%s %s", r.Key, r.Operator)
+		default:
+			parts[i] = fmt.Sprintf("%s %s (%s)", r.Key, r.Operator, strings.Join(r.Values, ", "))
+		}
+	}
+	return strings.Join(parts, " together with ")
+}
+
+// nodeHint names what a single requirement may be a typo of, or returns "".
+func (s *survey) nodeHint(requirements []v1.NodeSelectorRequirement) string {
+	if len(requirements) != 1 {
+		return ""
+	}
+	r := requirements[0]
+	if s.nodes().having[r.Key] == nil {
+		return didYouMean(s.nodes().keyLike(r.Key))
+	}
+	// The values that made-up nodes have, such as zone-a and amd64, are made up too.
+	if r.Operator != v1.NodeSelectorOpIn || s.MadeUpNodes && strings.Contains(r.Key, "kubernetes.io/") {
+		return ""
+	}
+	return didYouMean(s.nodes().valueLike(r.Key, r.Values[0]))
+}
+
+func topologyKeyMatchesNothing(s *survey, w *subject) []finding {
+	var all []finding
+	look := func(path, rule, key string) {
+		if s.nodes().having[key] != nil || len(s.nodes().all) == 0 {
+			return
+		}
+		hint := didYouMean(s.nodes().keyLike(key))
+		all = append(all, w.found(path+".topologyKey", "no node has the label %q, the topologyKey of its %s%s", key, rule, hint))
+	}
+	for i, constraint := range w.spec.TopologySpreadConstraints {
+		look(indexed("topologySpreadConstraints", i), "spread constraint", constraint.TopologyKey)
+	}
+	for _, term := range podTerms(w.spec) {
+		look(term.path, term.rule, term.TopologyKey)
+	}
+	return all
+}

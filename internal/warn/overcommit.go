@@ -1,0 +1,114 @@
+package warn
+
+import (
+	"fmt"
+
+	v1 "k8s.io/api/core/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/berth-sched/berth/internal/eviction"
+	"github.com/berth-sched/berth/internal/sim"
+)
+
+// farOvercommit is the multiple of a node's memory that its pods' limits may add up to.
+const farOvercommit = 2
+
+// burst is the memory that one workload's changed pods on a node may take beyond their requests.
+type burst struct {
+	workload sim.Ref
+	pod      *v1.Pod
+	bytes    float64
+}
+
+// memoryOvercommit blames, on each node, the workload of the change that can burst the most.
+func memoryOvercommit(s *survey) []finding {
+	type blame struct {
+		burst
+		nodes []string
+		worst string
+		ratio float64
+	}
+	var order []*blame
+	blamed := map[sim.Ref]*blame{}
+	largest := s.largestBursts()
+	for _, node := range s.Cluster.Nodes() {
+		b, ok := largest[node.Name]
+		if !ok {
+			continue
+		}
+		ratio := limitsOn(s.Cluster, node.Name) / memoryIn(node.Status.Allocatable)
+		if memoryIn(node.Status.Allocatable) == 0 || ratio <= farOvercommit {
+			continue
+		}
+		if blamed[b.workload] == nil {
+			blamed[b.workload] = &blame{burst: b}
+			order = append(order, blamed[b.workload])
+		}
+		entry := blamed[b.workload]
+		if entry.nodes = append(entry.nodes, node.Name); ratio > entry.ratio {
+			entry.ratio, entry.worst = ratio, fmt.Sprintf("%.1f times the %s of %s", ratio, node.Status.Allocatable.Memory(), node.Name)
+		}
+	}
+	var all []finding
+	for _, b := range order {
+		where := ""
+		if len(b.nodes) > 1 {
+			where = fmt.Sprintf(", the worst of %d such nodes", len(b.nodes))
+		}
+		all = append(all, found(b.workload, specPath(b.workload)+"."+largestLimit(&b.pod.Spec),
+			"with its pods, memory limits add up to %s%s. If they use what they may, pods are evicted or killed", b.worst, where))
+	}
+	return all
+}
+
+// largestBursts returns them by node.
+func (s *survey) largestBursts() map[string]burst {
+	type place struct {
+		workload sim.Ref
+		node     string
+	}
+	moved := setOf(s.moved)
+	sums, largest := map[place]float64{}, map[string]burst{}
+	for _, pod := range s.Result.Pods {
+		if !pod.Changed && !s.unchanged || !runs(pod) || !moved[pod.Workload] {
+			continue
+		}
+		limit := memoryLimit(pod.Object)
+		if limit == 0 {
+			continue
+		}
+		at := place{pod.Workload, pod.Object.Spec.NodeName}
+		sums[at] += limit - memoryIn(resourcehelper.PodRequests(pod.Object, resourcehelper.PodResourcesOptions{}))
+		if sums[at] > largest[at.node].bytes {
+			largest[at.node] = burst{pod.Workload, pod.Object, sums[at]}
+		}
+	}
+	return largest
+}
+
+func limitsOn(c *sim.Cluster, node string) float64 {
+	total := 0.0
+	for _, pod := range c.PodsOn(node) {
+		if !eviction.Finished(pod) {
+			total += memoryLimit(pod)
+		}
+	}
+	return total
+}
+
+func memoryLimit(pod *v1.Pod) float64 {
+	return memoryIn(resourcehelper.PodLimits(pod, resourcehelper.PodResourcesOptions{}))
+}
+
+func memoryIn(amounts v1.ResourceList) float64 { return amounts.Memory().AsApproximateFloat64() }
+
+// largestLimit returns the path of the largest memory limit in a spec.
+func largestLimit(spec *v1.PodSpec) string {
+	largest, most := "resources", 0.0
+	for path, container := range containers(spec) {
+		if limit := memoryIn(container.Resources.Limits); limit > most {
+			largest, most = path+".resources", limit
+		}
+	}
+	return largest + ".limits[memory]"
+}

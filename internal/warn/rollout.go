@@ -1,0 +1,107 @@
+package warn
+
+import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/berth-sched/berth/internal/sim"
+	"github.com/berth-sched/berth/internal/step"
+)
+
+// mostPodsRolled bounds the work of trying rollouts, which cost several times as much as first placing the pods.
+const mostPodsRolled = 5000
+
+// strategyFields has the kinds that roll.
+var strategyFields = map[string]string{"Deployment": "spec.strategy", "StatefulSet": "spec.updateStrategy", "DaemonSet": "spec.updateStrategy"}
+
+// nextRolloutStalls restarts healthy workloads in the simulation, until the bound is reached.
+func nextRolloutStalls(s *survey) []finding {
+	var all []finding
+	_, _, waiting := s.Cluster.Size()
+	left := mostPodsRolled
+	for _, r := range s.rollouts() {
+		// Room that a rollout frees has the Pending pods tried again.
+		cost := r.pods + min(waiting, mostPodsRolled/10)
+		if cost > left {
+			if r.cramped {
+				s.notTried = append(s.notTried, r.workload)
+			}
+			continue
+		}
+		left -= cost
+		// An error is a limit of the simulation, and no fault of the plan.
+		if stall, err := tryRestart(s.Cluster, r.workload); err != nil {
+			s.notTried = append(s.notTried, r.workload)
+		} else if stall != "" {
+			all = append(all, found(r.workload, strategyFields[r.workload.Kind], "at the next change to its template, %s", stall))
+		}
+	}
+	return all
+}
+
+// rollout is one that may be tried.
+type rollout struct {
+	workload sim.Ref
+	pods     int
+	// cramped says that there is no node for one more pod, which is how nearly every stall begins.
+	cramped bool
+}
+
+// rollouts returns the likeliest to stall first: the cramped, and then the small,
+// as a quarter of three replicas rounds down to none that may be unavailable.
+func (s *survey) rollouts() []rollout {
+	var cramped, roomy []rollout
+	for _, w := range s.subjects {
+		deployment, isDeployment := w.object.(*appsv1.Deployment)
+		if strategyFields[w.ref.Kind] == "" || s.troubled()[w.ref] || len(s.running()[w.ref]) == 0 || isDeployment && deployment.Spec.Paused {
+			continue
+		}
+		// Other kinds delete a pod before they replace it, unless told otherwise.
+		r := rollout{workload: w.ref, pods: len(s.running()[w.ref])}
+		if r.cramped = isDeployment && (w.refused || s.Cluster.Engine().Decide(w.pod).Node == ""); r.cramped {
+			cramped = append(cramped, r)
+		} else {
+			roomy = append(roomy, r)
+		}
+	}
+	bySize := func(a, b rollout) int { return a.pods - b.pods }
+	slices.SortStableFunc(cramped, bySize)
+	slices.SortStableFunc(roomy, bySize)
+	return append(cramped, roomy...)
+}
+
+// tryRestart returns why a restart of the workload stalls, or "".
+func tryRestart(c *sim.Cluster, workload sim.Ref) (stall string, err error) {
+	kind, err := step.ParseKind(workload.Kind)
+	if err != nil {
+		return "", err
+	}
+	restart := step.Restart(step.Target{Refs: []step.Ref{{Kind: kind, Name: workload.Name}}, Namespace: workload.Namespace})
+	err = c.Try(func() error {
+		sections, err := c.Run(nil, []step.Step{{Action: restart}})
+		if err != nil {
+			return err
+		}
+		for _, problem := range sections[0].Problems {
+			if problem.Kind == sim.RolloutStuck && problem.Object == workload {
+				stall = problem.Message
+			}
+		}
+		if rejection := c.Standing(workload).Rejection; stall != "" && rejection != "" {
+			stall += ": " + rejection
+		}
+		return nil
+	})
+	return stall, err
+}
+
+// rolloutNotTried keeps silence from being taken for an answer.
+func rolloutNotTried(s *survey) []finding {
+	if len(s.notTried) == 0 {
+		return nil
+	}
+	return []finding{found(s.notTried[0], "", "the next rollout of %s may stall, and was too large to try. "+
+		"To try one, add --then 'rollout restart KIND/NAME'",
+		some(s.notTried, sim.Ref.String))}
+}
