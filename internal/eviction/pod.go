@@ -25,6 +25,14 @@ const (
 	SilentAnnotation = "berth.dev/silent"
 )
 
+// The descheduler's annotations on a pod, which rebalancing heeds. Their values play no part.
+const (
+	// EvictAnnotation lifts the protections that a policy could lift, and some more.
+	EvictAnnotation = "descheduler.alpha.kubernetes.io/evict"
+	// PreferNoEvictionAnnotation asks that the pod be left where it is.
+	PreferNoEvictionAnnotation = "descheduler.alpha.kubernetes.io/prefer-no-eviction"
+)
+
 // CriticalPriority is the lowest priority that the kubelet treats as critical.
 const CriticalPriority = 2_000_000_000
 

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-sched/berth/internal/admit"
+	"github.com/berth-sched/berth/internal/eviction"
 )
 
 // Strip trims an object, and leaves in annotations what Redact and LastApplied need
@@ -85,6 +86,8 @@ var readAnnotations = sets.New(
 	batchv1.JobCompletionIndexAnnotation,
 	v1.MirrorPodAnnotationKey,
 	v1.PodDeletionCost,
+	eviction.EvictAnnotation,
+	eviction.PreferNoEvictionAnnotation,
 )
 
 // trimMeta keeps every label, since a selector may read any.

@@ -55,8 +55,11 @@ func keptContainer(c v1.Container) (v1.Container, bool) {
 	}, true
 }
 
+// redactedPath stands for that of a host volume. Rebalancing reads only that there is one.
+const redactedPath = "/redacted"
+
 // keptVolume keeps the volumes that bear on where a pod can run or on whether it
-// can be drained. One with no source at all is an emptyDir not yet defaulted.
+// can be evicted. One with no source at all is an emptyDir not yet defaulted.
 func keptVolume(v v1.Volume) (v1.Volume, bool) {
 	source := v1.VolumeSource{
 		EmptyDir:              v.EmptyDir,
@@ -77,6 +80,9 @@ func keptVolume(v v1.Volume) (v1.Volume, bool) {
 	if v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil {
 		trimMeta(&v.Ephemeral.VolumeClaimTemplate.ObjectMeta)
 	}
+	if v.HostPath != nil {
+		source.HostPath = &v1.HostPathVolumeSource{Path: redactedPath, Type: v.HostPath.Type}
+	}
 	none := v1.VolumeSource{}
 	return v1.Volume{Name: v.Name, VolumeSource: source}, source != none || v.VolumeSource == none
 }
@@ -96,6 +102,7 @@ func trimPodStatus(status *v1.PodStatus) {
 		NodeAllocatableResourceClaimStatuses: status.NodeAllocatableResourceClaimStatuses,
 		ContainerStatuses:                    keep(status.ContainerStatuses, keptContainerStatus),
 		InitContainerStatuses:                keep(status.InitContainerStatuses, keptContainerStatus),
+		EphemeralContainerStatuses:           keep(status.EphemeralContainerStatuses, keptContainerStatus),
 	}
 }
 
@@ -111,13 +118,24 @@ func keptCondition(c v1.PodCondition) (v1.PodCondition, bool) {
 	return kept, false
 }
 
-// keptContainerStatus drops the states, whose messages quote the container's output.
 func keptContainerStatus(s v1.ContainerStatus) (v1.ContainerStatus, bool) {
 	return v1.ContainerStatus{
 		Name:               s.Name,
 		Ready:              s.Ready,
 		RestartCount:       s.RestartCount,
+		State:              keptState(s.State),
 		Resources:          s.Resources,
 		AllocatedResources: s.AllocatedResources,
 	}, true
+}
+
+// keptState keeps why a container does not run, in one word. The messages quote the container's output.
+func keptState(state v1.ContainerState) (kept v1.ContainerState) {
+	if waiting := state.Waiting; waiting != nil {
+		kept.Waiting = &v1.ContainerStateWaiting{Reason: waiting.Reason}
+	}
+	if ended := state.Terminated; ended != nil {
+		kept.Terminated = &v1.ContainerStateTerminated{Reason: ended.Reason, ExitCode: ended.ExitCode}
+	}
+	return kept
 }
