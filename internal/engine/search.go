@@ -19,6 +19,7 @@ type search struct {
 	tiers    []tier
 	ceilings map[ceilingsKey]*cluster.Strata
 	cut      []*cluster.Topology
+	tied     []member
 }
 
 type ceilingsKey struct {
@@ -46,19 +47,24 @@ const maxLocalWeight = 32
 
 // seek returns the best node and how many fit, or false if the nodes fall into too many classes.
 func (a *attempt) seek() (best cluster.NodeID, fitting int, ok bool) {
+	if fitting, ok = a.findTiers(); fitting > 0 {
+		best = a.descend()
+	}
+	return best, fitting, ok
+}
+
+// findTiers fills the tiers and returns how many nodes are in them, or false as seek does.
+func (a *attempt) findTiers() (fitting int, ok bool) {
 	if a.program.LocalWeight > maxLocalWeight {
-		return 0, 0, false
+		return 0, false
 	}
 	a.sets.reset(a.cluster.IDLimit())
 	roomy := a.roomyNodes()
 	outliers := a.outliers(roomy)
 	if roomy.Subtract(outliers); outliers.Len() > a.cluster.NodeCount()/8+2 || !a.divide(roomy) {
-		return 0, 0, false
+		return 0, false
 	}
-	if fitting = a.rateParts(outliers); fitting > 0 {
-		best = a.descend()
-	}
-	return best, fitting, true
+	return a.rateParts(outliers), true
 }
 
 // roomyNodes returns the nodes that pass the Fixed and Local filters.

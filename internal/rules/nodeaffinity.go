@@ -123,6 +123,7 @@ func preferNodes(cc *compiler) {
 		terms = append(terms, weightedSet{nodes, int64(preferred[i].Weight)})
 		cc.setTrait(NodeAffinity, i, nodes)
 	}
+	cc.preferred = terms
 	cc.scorer(Scorer{Rule: NodeAffinity, Scope: Shared,
 		Score: func(nodes []cluster.NodeID, _ []int32, points []int64) bool {
 			terms.sum(nodes, points)

@@ -36,7 +36,8 @@ type Program struct {
 	reliefs   []*uint64
 	counters  []*cluster.Counter
 	tallies   []*cluster.Tally
-	spreads   []spreadSource
+	spreads   []SpreadCount
+	preferred weightedSets     // the terms of preferred node affinity
 	watched   []*cluster.Tally // those that filters read
 }
 

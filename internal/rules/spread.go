@@ -65,7 +65,7 @@ func spreadTally(cc *compiler, c cluster.Constraint, mode cluster.TopologyMode, 
 	}
 	tally := cc.tally(cc.counter(query), cluster.TopologyKey{Label: c.Key, Mode: mode}, eligible)
 	if len(cc.shape.Spread) > 0 || c.Hard {
-		cc.spreads = append(cc.spreads, spreadSource{c, tally})
+		cc.spreads = append(cc.spreads, SpreadCount{c, tally})
 	}
 	return tally
 }

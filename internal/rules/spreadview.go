@@ -22,27 +22,18 @@ type SpreadDomain struct {
 	Nodes []string // those that the inclusion policies let in, by name
 }
 
-type spreadSource struct {
-	cluster.Constraint
-	tally *cluster.Tally
-}
-
 // Spreads returns the state of the pod's own constraints, the hard ones first. It visits every node.
 func (p *Program) Spreads() []Spread {
 	var spreads []Spread
 	for _, source := range p.spreads {
 		domains := map[cluster.Domain]SpreadDomain{}
 		for _, id := range p.cluster.NodesByName() {
-			if n := p.cluster.Node(id); source.tally.Counted(id) {
-				d := source.tally.Topology.Domain(id)
-				domains[d] = SpreadDomain{n.Object.Labels[source.Key], source.tally.At(id), append(domains[d].Nodes, n.Name)}
+			if n := p.cluster.Node(id); source.Tally.Counted(id) {
+				d := source.Tally.Topology.Domain(id)
+				domains[d] = SpreadDomain{n.Object.Labels[source.Key], source.Tally.At(id), append(domains[d].Nodes, n.Name)}
 			}
 		}
-		s := Spread{Constraint: source.Constraint, Domains: slices.SortedFunc(maps.Values(domains), compareDomains)}
-		if source.tally.Domains() >= source.MinDomains {
-			s.Lowest = source.tally.Lowest()
-		}
-		spreads = append(spreads, s)
+		spreads = append(spreads, Spread{source.Constraint, slices.SortedFunc(maps.Values(domains), compareDomains), source.Floor()})
 	}
 	return spreads
 }

@@ -22,7 +22,7 @@ func taints(cc *compiler) {
 		switch {
 		case bars(taint, tolerations):
 			barred = append(barred, nodes...)
-		case taint.Effect == v1.TaintEffectPreferNoSchedule && !tolerates(tolerations, taint):
+		case repels(taint, tolerations):
 			for _, id := range nodes {
 				i := sort.Search(len(dislikes), func(i int) bool { return !dislikes[i].nodes.Has(id) })
 				if i == len(dislikes) {
@@ -59,6 +59,10 @@ func scoreTaints(cc *compiler, dislikes weightedSets) {
 func bars(taint v1.Taint, tolerations []v1.Toleration) bool {
 	hard := taint.Effect == v1.TaintEffectNoSchedule || taint.Effect == v1.TaintEffectNoExecute
 	return hard && !tolerates(tolerations, taint)
+}
+
+func repels(taint v1.Taint, tolerations []v1.Toleration) bool {
+	return taint.Effect == v1.TaintEffectPreferNoSchedule && !tolerates(tolerations, taint)
 }
 
 func tolerates(tolerations []v1.Toleration, taint v1.Taint) bool {

@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/cluster"
+)
+
+// Finalists appends the nodes of [Engine.Ties], with the engine's own choice first and the
+// others in no order. Where a search can find them, it does not visit every node.
+func (e *Engine) Finalists(pod *v1.Pod, to []cluster.NodeID) []cluster.NodeID {
+	s := e.subject(pod)
+	defer e.dismiss(s)
+	a := e.attempt(s.pod)
+	if _, faulty := a.fault(); faulty {
+		return to
+	}
+	if n := s.pod.Nominated; n != nil && n.Exists() && a.fits(n.ID) {
+		return append(to, n.ID)
+	}
+	leaders, fitting := a.leaders()
+	if len(leaders) == 0 || fitting > 1 && a.program.ScoreErr != nil {
+		return to
+	}
+	first := len(to)
+	winner := leaders[0]
+	for _, m := range leaders {
+		if to = append(to, m.node); m.beats(winner) {
+			winner, to[first], to[len(to)-1] = m, m.node, to[first]
+		}
+	}
+	return to
+}
+
+// leaders returns the nodes with the best score, and how many fit.
+func (a *attempt) leaders() (leaders []member, fitting int) {
+	leaders = a.tied[:0]
+	defer func() { a.tied = leaders }()
+	if a.pod.Pin == "" {
+		if fitting, ok := a.findTiers(); ok {
+			return a.leadersOfTiers(leaders), fitting
+		}
+	}
+	nodes := a.fitting()
+	if len(nodes) == 0 {
+		return leaders, 0
+	}
+	totals := a.totalScores(nodes)
+	for i, m := range a.unscored(nodes) {
+		leaders = keepIfBest(leaders, m.plus(totals[i]))
+	}
+	return leaders, len(nodes)
+}
+
+// leadersOfTiers is like descend, but goes on for as long as a node can equal the best.
+func (a *attempt) leadersOfTiers(leaders []member) []member {
+	if len(a.tiers) == 0 {
+		return leaders
+	}
+	slices.SortFunc(a.tiers, func(a, b tier) int { return int(b.points - a.points) })
+	ceilings := a.currentCeilings()
+	for _, t := range a.tiers {
+		for ceiling := ceilings.Height() - 1; ceiling >= 0 && (len(leaders) == 0 || int64(ceiling)+t.points >= leaders[0].score()); ceiling-- {
+			if level, occupied := ceilings.Level(ceiling); occupied {
+				a.nodes = level.AppendShared(a.nodes[:0], t.nodes)
+				for _, m := range a.standings(a.nodes) {
+					leaders = keepIfBest(leaders, m.plus(t.points))
+				}
+			}
+		}
+	}
+	return leaders
+}
+
+func keepIfBest(leaders []member, m member) []member {
+	switch {
+	case len(leaders) == 0 || m.score() > leaders[0].score():
+		return append(leaders[:0], m)
+	case m.score() == leaders[0].score():
+		return append(leaders, m)
+	}
+	return leaders
+}

@@ -1,0 +1,38 @@
+package rules
+
+import (
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/cluster"
+)
+
+// A SpreadCount is a topology spread constraint with the pods that it counts.
+type SpreadCount struct {
+	cluster.Constraint
+	Tally *cluster.Tally
+}
+
+// Floor returns the minimum that skew is measured from: 0 if there are fewer domains than MinDomains.
+func (s SpreadCount) Floor() int32 {
+	if s.Tally.Domains() < s.MinDomains {
+		return 0
+	}
+	return s.Tally.Lowest()
+}
+
+// SpreadCounts is like Spreads, but visits no node.
+func (p *Program) SpreadCounts() []SpreadCount { return p.spreads }
+
+// Preference returns the sum of the weights of the preferred node affinity terms that a node meets.
+func (p *Program) Preference(id cluster.NodeID) int64 {
+	var sum [1]int64
+	p.preferred.sum([]cluster.NodeID{id}, sum[:])
+	return sum[0]
+}
+
+// Disliked returns the node's PreferNoSchedule taints that a pod with these tolerations does not tolerate.
+func Disliked(node *v1.Node, tolerations []v1.Toleration) []v1.Taint {
+	return slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint v1.Taint) bool { return !repels(taint, tolerations) })
+}
