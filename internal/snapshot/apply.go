@@ -44,6 +44,9 @@ func Redact(live runtime.Object, file []byte) ([]byte, error) {
 		digest = wholeDigest(obj)
 	}
 
+	if digest == Digest(live) {
+		written = withoutLacking(written, obj, live)
+	}
 	redacted := withoutDropped(written, obj).tree
 	holder := redacted
 	if _, isPod := live.(*v1.Pod); !isPod {
@@ -113,7 +116,12 @@ func parse(file []byte, like runtime.Object) (fields, runtime.Object, error) {
 func withoutDropped(written fields, obj runtime.Object) fields {
 	stripped := obj.DeepCopyObject()
 	Trim(stripped)
-	all, kept := fieldsOf(obj).paths(), fieldsOf(stripped).paths()
+	return onlyAsIn(written, obj, stripped)
+}
+
+// onlyAsIn removes from a file the fields that its object has and a reduced copy has not.
+func onlyAsIn(written fields, obj, reduced runtime.Object) fields {
+	all, kept := fieldsOf(obj).paths(), fieldsOf(reduced).paths()
 	return written.filter(func(path string) bool { return kept.Has(path) || !all.Has(path) })
 }
 

@@ -25,7 +25,7 @@ spec:
   template:
     metadata:
       labels: {app: web}
-      annotations: {checksum: private-1}
+      annotations: {checksum: private-1, descheduler.alpha.kubernetes.io/evict: "yes"}
     spec:
       nodeSelector: {disk: ssd}
       automountServiceAccountToken: false
@@ -41,6 +41,7 @@ spec:
       volumes:
       - {name: config, configMap: {name: private}}
       - {name: cache, emptyDir: {}}
+      - {name: logs, hostPath: {path: /private/logs, type: Directory}}
 `
 
 // apply is kubectl's three-way merge, followed by the server's defaults.
@@ -84,6 +85,8 @@ func TestApplyToStrippedIsLikeApplyToWhole(t *testing.T) {
 		"selector null":     edited("{disk: ssd}", "null"),
 		"false spelled out": edited("      containers:", "      hostNetwork: false\n      containers:"),
 		"volume's source":   edited("emptyDir: {}", "secret: {secretName: private}"),
+		"host path":         edited("/private/logs", "/private/other"),
+		"host path's type":  edited("type: Directory", "type: File"),
 		"volume removed":    edited("      - {name: cache, emptyDir: {}}\n", ""),
 	}
 	drifts := map[string]func(*v1.PodTemplateSpec){

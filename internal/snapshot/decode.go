@@ -23,7 +23,7 @@ var (
 		skip[*v1.Probe](),
 		skip[*v1.SecurityContext](),
 		skip[v1.ProjectedVolumeSource](), // not the pointer: a volume with no source is an emptyDir
-		skip[v1.ContainerState](),
+		skip[*v1.ContainerStateRunning](),
 		skip[[]v1.VolumeMountStatus](),
 		json.UnmarshalFromFunc(unmarshalTime),
 	)

@@ -83,7 +83,9 @@ func droppedPart(template *v1.PodTemplateSpec) *v1.PodTemplateSpec {
 	dropped, kept := template.DeepCopy(), template.DeepCopy()
 	trimTemplate(kept)
 
-	maps.DeleteFunc(dropped.Annotations, func(key, _ string) bool { return metav1.HasAnnotation(kept.ObjectMeta, key) })
+	maps.DeleteFunc(dropped.Annotations, func(key, _ string) bool {
+		return metav1.HasAnnotation(kept.ObjectMeta, key) && !optionalAnnotations.Has(key)
+	})
 	dropped.ObjectMeta = metav1.ObjectMeta{Annotations: dropped.Annotations}
 	if len(dropped.Annotations) == 0 {
 		dropped.Annotations = nil

@@ -55,9 +55,6 @@ func keptContainer(c v1.Container) (v1.Container, bool) {
 	}, true
 }
 
-// redactedPath stands for that of a host volume. Rebalancing reads only that there is one.
-const redactedPath = "/redacted"
-
 // keptVolume keeps the volumes that bear on where a pod can run or on whether it
 // can be evicted. One with no source at all is an emptyDir not yet defaulted.
 func keptVolume(v v1.Volume) (v1.Volume, bool) {
@@ -81,7 +78,7 @@ func keptVolume(v v1.Volume) (v1.Volume, bool) {
 		trimMeta(&v.Ephemeral.VolumeClaimTemplate.ObjectMeta)
 	}
 	if v.HostPath != nil {
-		source.HostPath = &v1.HostPathVolumeSource{Path: redactedPath, Type: v.HostPath.Type}
+		source.HostPath = &v1.HostPathVolumeSource{} // rebalancing reads only that there is one
 	}
 	none := v1.VolumeSource{}
 	return v1.Volume{Name: v.Name, VolumeSource: source}, source != none || v.VolumeSource == none

@@ -4,6 +4,11 @@ import (
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/berth-sched/berth/internal/admit"
+	"github.com/berth-sched/berth/internal/eviction"
 	"github.com/berth-sched/berth/internal/snapshot"
 )
 
@@ -30,5 +35,19 @@ status:
 	}
 	if strings.Contains(text, "hunter2") {
 		t.Errorf("free text is left in %s", text)
+	}
+}
+
+func TestApplyingTheSameFileToATemplateWithoutItsOptionalFieldsChangesNothing(t *testing.T) {
+	file := edited("", "")
+	stored := apply(&appsv1.Deployment{}, file)
+	snapshot.Strip(stored)
+	admit.Default(stored)
+	template := &stored.Spec.Template
+	template.Spec.Volumes = template.Spec.Volumes[:len(template.Spec.Volumes)-1]
+	delete(template.Annotations, eviction.EvictAnnotation)
+
+	if after := apply(stored, must(snapshot.Redact(stored, file))); !equality.Semantic.DeepEqual(&after.Spec.Template, template) {
+		t.Errorf("the template became %+v", after.Spec.Template)
 	}
 }

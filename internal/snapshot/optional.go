@@ -1,0 +1,37 @@
+package snapshot
+
+import (
+	"maps"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth-sched/berth/internal/eviction"
+)
+
+// The format lets a stored template lack its host volumes and these annotations, so the digest covers them in any case.
+var optionalAnnotations = sets.New(eviction.EvictAnnotation, eviction.PreferNoEvictionAnnotation)
+
+// withoutLacking removes from a file the optional fields that the live object was stored without.
+// The digests must agree, which shows that the real object has them: adding them is no change.
+func withoutLacking(written fields, obj, live runtime.Object) fields {
+	lacking := obj.DeepCopyObject()
+	if pod, ok := lacking.(*v1.Pod); ok {
+		dropLackingVolumes(&pod.Spec, &live.(*v1.Pod).Spec)
+	} else if template, stored := templateOf(lacking), templateOf(live); template != nil && stored != nil {
+		dropLackingVolumes(&template.Spec, &stored.Spec)
+		maps.DeleteFunc(template.Annotations, func(key, _ string) bool {
+			return optionalAnnotations.Has(key) && !metav1.HasAnnotation(stored.ObjectMeta, key)
+		})
+	}
+	return onlyAsIn(written, obj, lacking)
+}
+
+func dropLackingVolumes(spec, stored *v1.PodSpec) {
+	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v v1.Volume) bool {
+		return v.HostPath != nil && !slices.ContainsFunc(stored.Volumes, func(other v1.Volume) bool { return other.Name == v.Name })
+	})
+}
