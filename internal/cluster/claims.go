@@ -1,11 +1,12 @@
 package cluster
 
-// HasClaims reports whether a pod needs volumes or devices.
+// HasClaims reports whether a pod needs volumes. Its shape tells whether it needs devices.
 func (p *Pod) HasClaims() bool {
 	return false
 }
 
 // Hopes watches what, besides room on a node, may help a pod with claims or change its shape.
-func (c *Cluster) Hopes(_ *Pod) (hopes Watch) {
+func (c *Cluster) Hopes(p *Pod) (hopes Watch) {
+	c.Devices.addHopes(p, &hopes)
 	return hopes
 }

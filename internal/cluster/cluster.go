@@ -28,6 +28,8 @@ type Cluster struct {
 	Stamped Stamp
 	// NoPins, if set before the first pod, leaves a pod's node affinity whole: see Pod.Pin.
 	NoPins bool
+	// Devices holds the objects of dynamic resource allocation.
+	Devices *Devices
 
 	version uint64 // grows with every change that a decision can see
 	epoch   uint64 // grows when a node, a namespace or a device class changes
@@ -64,7 +66,6 @@ type Cluster struct {
 	budgets          map[types.NamespacedName]*Budget
 	budgetIndex      selectorIndex[*Budget]
 	budgetVersion    uint64
-	deviceClasses    map[string]v1.ResourceName // the extended resource that each class backs, if any
 
 	// selectorVersion grows when the terms, Services or budgets that select a pod may change.
 	selectorVersion uint64
@@ -90,9 +91,9 @@ func New() *Cluster {
 		services:        map[types.NamespacedName]*service{},
 		owners:          map[ownerKey]*owner{},
 		budgets:         map[types.NamespacedName]*Budget{},
-		deviceClasses:   map[string]v1.ResourceName{},
 		selectorVersion: 1,
 	}
+	c.Devices = newDevices(c)
 	c.podSlots = c.holdLedger(v1.ResourcePods)
 	return c
 }
@@ -111,8 +112,8 @@ func (c *Cluster) Set(obj runtime.Object) {
 		c.setOwner(ownerOf(obj))
 	case *policyv1.PodDisruptionBudget:
 		c.setBudget(obj)
-	case *resourcev1.DeviceClass:
-		c.setDeviceClass(obj)
+	case *resourcev1.DeviceClass, *resourcev1.ResourceSlice, *resourcev1.DeviceTaintRule, *resourcev1.ResourceClaim:
+		c.Devices.Set(obj)
 	}
 }
 
@@ -130,8 +131,8 @@ func (c *Cluster) Remove(obj runtime.Object) {
 		c.setOwner(key, nil)
 	case *policyv1.PodDisruptionBudget:
 		c.removeBudget(nameOf(&obj.ObjectMeta))
-	case *resourcev1.DeviceClass:
-		c.removeDeviceClass(obj.Name)
+	case *resourcev1.DeviceClass, *resourcev1.ResourceSlice, *resourcev1.DeviceTaintRule, *resourcev1.ResourceClaim:
+		c.Devices.Remove(obj)
 	}
 }
 

@@ -93,9 +93,10 @@ func (c *Cluster) Update(p *Pod, obj *v1.Pod) bool {
 		if p.Node != nil {
 			c.noteProgress(p, &next)
 		}
+		renamed := len(obj.Spec.ResourceClaims) > 0 && !sameDeviceClaims(p.Object, obj)
 		p.Object, p.Started = obj, next.Started
 		c.Untrack(&next)
-		return false
+		return renamed
 	}
 	node, nominated := p.Node.name(), p.Nominated.name()
 	c.Untrack(p)

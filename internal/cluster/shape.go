@@ -16,6 +16,8 @@ type Shape struct {
 	// Peers selects the pods of the same Services and owner. It is empty if
 	// there are none, or if the pod has spread constraints of its own.
 	Peers labels.Selector
+	// Devices is nil if the pods need none.
+	Devices *DeviceAsk
 }
 
 // ShapeKey returns a key that pods share only if they share a shape. It is good until the next call on c.
@@ -41,6 +43,7 @@ func (c *Cluster) ShapeKey(p *Pod) []byte {
 			k.text(o.text)
 		}
 	}
+	k.devices(c.Devices.askOf(p))
 	return k.bytes
 }
 
@@ -51,6 +54,7 @@ func (c *Cluster) HoldShape(p *Pod) *Shape {
 	if len(p.Spec.Spread) == 0 {
 		s.Peers = peerSelector(audience.services, c.controllerOf(p.Object))
 	}
+	s.Devices = c.Devices.askOf(p)
 	p.Spec.refs++
 	return s
 }

@@ -11,6 +11,9 @@ func (e *Engine) Commit(d Decision) {
 	}
 	if d.Node != "" {
 		e.settle(p, d.Node, reserved)
+		if d.Devices != nil {
+			e.cluster.Devices.Hold(d.Pod, d.Devices.Grants)
+		}
 		return
 	}
 	outdated := d.version != e.cluster.Version() || d.Pod != p.Object
@@ -33,6 +36,9 @@ func (e *Engine) Commit(d Decision) {
 // its nomination and the marks on its victims. The pod stays off the queue until
 // Retry. A pod that is gone or was seen bound is left alone.
 func (e *Engine) Undo(d Decision) {
+	if d.Devices != nil {
+		e.cluster.Devices.Release(d.Pod)
+	}
 	if d.Preemption != nil {
 		e.doom(d.Preemption, false)
 	}

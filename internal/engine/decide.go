@@ -22,10 +22,13 @@ type Decision struct {
 	Nominated string
 	// Preemption is the way to make room, or nil if there is none.
 	Preemption *Preemption
+	// Devices, with or without a node, is what must be done to the pod's resource claims, or nil if nothing.
+	Devices *DevicePlan
 
-	version uint64 // of the cluster that was judged
-	unfit   string // the part of the message before that about preemption
-	blocked bool   // pods on other nodes had a part in a refusal
+	version  uint64 // of the cluster that was judged
+	unfit    string // the part of the message before that about preemption
+	blocked  bool   // pods on other nodes had a part in a refusal
+	restless bool   // any change may alter the refusal
 }
 
 // A Preemption is a set of pods whose eviction makes room on a node.
@@ -86,7 +89,7 @@ func (a *attempt) sign(d Decision) Decision {
 
 // place is the decision for a node that fits.
 func (a *attempt) place(id cluster.NodeID) Decision {
-	return Decision{Node: a.cluster.Node(id).Name}
+	return a.withDevices(Decision{Node: a.cluster.Node(id).Name}, id)
 }
 
 // fault returns the decision for a pod that gets no node whatever the nodes are like.
@@ -99,7 +102,7 @@ func (a *attempt) fault() (d Decision, found bool) {
 	case a.program.Rejection != nil:
 		return a.reject(), true
 	}
-	return Decision{}, false
+	return a.deviceFault()
 }
 
 func (a *attempt) decide() Decision {
@@ -123,7 +126,7 @@ func (a *attempt) decide() Decision {
 		return a.place(best)
 	}
 	d := a.refuse(map[string]int{})
-	if typical && d.Preemption == nil {
+	if typical && d.Devices == nil && d.Preemption == nil {
 		d.version = a.cluster.Version()
 		a.shape.refusal = d
 	}
@@ -187,6 +190,9 @@ func (e *Engine) subject(pod *v1.Pod) subject {
 		}
 		e.cluster.Place(s.known, "")
 		e.cluster.Nominate(s.known, "")
+		if s.node != "" {
+			e.cluster.Devices.Lift(p.Object, true)
+		}
 	}
 	if pod.Spec.NodeName == "" {
 		e.cluster.Nominate(s.pod, nomination)
@@ -201,5 +207,8 @@ func (e *Engine) dismiss(s subject) {
 	if s.known != nil {
 		e.cluster.Place(s.known, s.node)
 		e.cluster.Nominate(s.known, s.nominated)
+		if s.node != "" {
+			e.cluster.Devices.Lift(s.known.Object, false)
+		}
 	}
 }

@@ -88,8 +88,8 @@ func New(options Options) *Engine {
 }
 
 // Set adds or updates an object: a Node, Pod, Namespace, Service,
-// ReplicationController, ReplicaSet, StatefulSet, PodDisruptionBudget or
-// DeviceClass. Other kinds are ignored. The object must have the API's defaults.
+// ReplicationController, ReplicaSet, StatefulSet, PodDisruptionBudget, or one about
+// volumes or devices. Other kinds are ignored. The object must have the API's defaults.
 // The engine keeps it, so nobody may modify it afterwards.
 //
 // Answers depend only on the objects now in the engine and on the decisions
@@ -204,6 +204,9 @@ func (e *Engine) settle(p *entry, node string, as state) {
 }
 
 func (e *Engine) removePod(p *entry) {
+	if p.state == bound { // the devices of a reserved pod may still be on their way into its claims
+		e.cluster.Devices.Release(p.Object)
+	}
 	e.move(p, unknown)
 	e.cluster.Untrack(&p.Pod)
 	delete(e.pods, keyOf(p.Object))

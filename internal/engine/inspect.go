@@ -21,7 +21,7 @@ func (e *Engine) Ties(pod *v1.Pod) []string {
 	if n := s.pod.Nominated; n != nil && n.Exists() && slices.Contains(nodes, n.ID) {
 		return []string{n.Name}
 	}
-	if len(nodes) == 0 || len(nodes) > 1 && a.program.ScoreErr != nil {
+	if _, faulty := a.deviceFault(); faulty || len(nodes) == 0 || len(nodes) > 1 && a.program.ScoreErr != nil {
 		return nil
 	}
 	totals := a.totalScores(nodes)

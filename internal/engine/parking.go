@@ -68,7 +68,8 @@ func (e *Engine) Parked() []*v1.Pod {
 func (e *Engine) park(p *entry, d Decision, outdated bool) {
 	e.move(p, parked)
 	key := bayKey{shape: e.shapes.of(&p.Pod)}
-	if p.Pin != "" || p.Nominated != nil || p.HasClaims() {
+	claims := p.HasClaims() || key.shape.Devices != nil
+	if p.Pin != "" || p.Nominated != nil || claims {
 		key.owner = p
 	}
 	l := &e.lot
@@ -77,7 +78,7 @@ func (e *Engine) park(p *entry, d Decision, outdated bool) {
 		b = &bay{bayKey: key, slot: len(l.all)}
 		l.bays[key], l.all = b, append(l.all, b)
 		key.shape.bays++
-		if p.HasClaims() {
+		if claims {
 			l.claiming = append(l.claiming, b)
 		}
 	}
@@ -105,11 +106,11 @@ func (e *Engine) leaveBay(p *entry) {
 
 // note takes from a refusal what may help a bay.
 func (e *Engine) note(b *bay, d Decision) {
-	b.failed = b.failed || d.Failed
+	b.failed = b.failed || d.Failed || d.restless
 	if b.owner != nil {
 		b.hopes = e.cluster.Hopes(&b.owner.Pod)
 	}
-	if d.blocked || d.Failed {
+	if d.blocked || b.failed {
 		e.watch(b)
 	}
 }
@@ -234,6 +235,10 @@ func (e *Engine) judge(b *bay) {
 	}
 	p := b.pods.head()
 	if e.shapes.of(&p.Pod) != b.shape {
+		if waitsForClaims(b.shape) { // it has had no turn yet
+			e.move(p, active)
+			return
+		}
 		// A new selector tells the pods apart, or an old one is gone.
 		for !b.isEmpty() {
 			e.park(b.pods.head(), Decision{}, true)
@@ -241,7 +246,7 @@ func (e *Engine) judge(b *bay) {
 		return
 	}
 	d := e.decide(&p.Pod)
-	if d.Node != "" || d.Nominated != p.NominatedName() || d.Preemption.evicts() {
+	if d.Node != "" || d.Nominated != p.NominatedName() || d.Preemption.evicts() || d.Devices.givesUp() {
 		b.scout = p
 		e.move(p, active)
 		return

@@ -16,6 +16,9 @@ import (
 func (a *attempt) reject() Decision {
 	rejection, profile := a.program.Rejection, a.program.Profile
 	d := Decision{Message: a.noNodes(rejection.Message)}
+	if waitsForClaims(a.shape) {
+		d.Devices = &DevicePlan{Waiting: true}
+	}
 	if slices.Contains(profile.PostFilters, rules.DynamicResources) && profile.PreFilteredBefore(rejection.Rule, rules.DynamicResources) {
 		// Upstream's device plugin then trips over state that it never wrote, before preemption has a turn.
 		d.Message, d.Nominated = d.Message+" not found", a.pod.NominatedName()
@@ -40,14 +43,22 @@ const preemptionPrefix = " preemption: "
 
 // postFilter completes a refusal with what the profile tries when no node fits.
 func (a *attempt) postFilter(d Decision, curable []cluster.NodeID) Decision {
-	switch profile := a.program.Profile; {
-	case profile.Preempts():
-		d.unfit = d.Message
-		outcome := a.preempt(&d, curable)
-		d.Message += preemptionPrefix + outcome
-	case len(profile.PostFilters) > 0:
+	var outcomes []string
+	d.unfit = d.Message
+	for _, step := range a.program.Profile.PostFilters {
+		if step == rules.DefaultPreemption {
+			if outcomes = append(outcomes, preemptionPrefix+a.preempt(&d, curable)); d.Preemption != nil {
+				outcomes = outcomes[len(outcomes)-1:]
+				break
+			}
+		} else if outcome := a.giveUpClaim(&d); outcome != "" {
+			outcomes = append(outcomes, " "+outcome)
+		}
+	}
+	if profile := a.program.Profile; len(profile.PostFilters) > 0 && !profile.Preempts() {
 		d.Nominated = a.pod.NominatedName()
 	}
+	d.Message += strings.Join(outcomes, ",")
 	return d
 }
 

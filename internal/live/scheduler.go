@@ -87,7 +87,9 @@ func newScheduler(api *api, opts Options) *scheduler {
 }
 
 func newEngine(opts Options) *engine.Engine {
-	return engine.New(engine.Options{SchedulerNames: opts.names(), Profiles: opts.Profiles})
+	e := engine.New(engine.Options{SchedulerNames: opts.names(), Profiles: opts.Profiles})
+	e.OverlookDevices(true)
+	return e
 }
 
 // loop takes turns until ctx is done. A turn hears all the news, then decides

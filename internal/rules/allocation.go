@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/berth-sched/berth/internal/cluster"
@@ -34,6 +36,8 @@ type WeightedResource struct {
 type gauge struct {
 	ledger        *cluster.Ledger
 	added, weight int64
+	// devices, if set, gives the stock of the nodes that do not list the resource.
+	devices func(cluster.NodeID) cluster.Stock
 }
 
 // scoredRequest returns the pod's demand for a resource, or false if scores leave
@@ -54,10 +58,17 @@ func (g gauge) counts() bool {
 	return g.added > 0 || name == v1.ResourceCPU || name == v1.ResourceMemory || name == v1.ResourceEphemeralStorage
 }
 
+// readsDevices reports whether a gauge reads what may change on a node that no journal lists. No ceiling can rest on that.
+func readsDevices(gauges []gauge) bool {
+	return slices.ContainsFunc(gauges, func(g gauge) bool { return g.devices != nil })
+}
+
 // variantOf tells apart the lists of gauges that one profile can give.
 func variantOf(gauges []gauge) (variant string) {
 	for _, g := range gauges {
-		variant += " " + string(g.ledger.Name)
+		if variant += " " + string(g.ledger.Name); g.devices != nil {
+			variant += "*"
+		}
 	}
 	return variant
 }
@@ -67,8 +78,9 @@ func scoreAllocation(cc *compiler) {
 	var gauges, idle []gauge
 	for _, resource := range allocation.Resources {
 		r, known := scoredRequest(cc, resource.Name)
-		if g := (gauge{r.Ledger, r.Nominal, resource.Weight}); known && g.counts() {
-			gauges, idle = append(gauges, g), append(idle, gauge{g.ledger, 0, g.weight})
+		if g := (gauge{ledger: r.Ledger, added: r.Nominal, weight: resource.Weight}); known && g.counts() {
+			g.devices = deviceStock(cc, resource.Name)
+			gauges, idle = append(gauges, g), append(idle, gauge{ledger: g.ledger, weight: g.weight})
 		}
 	}
 	cc.scorer(Scorer{Rule: NodeResourcesFit, Scope: Local, Variant: variantOf(gauges),
@@ -77,7 +89,7 @@ func scoreAllocation(cc *compiler) {
 			return true
 		},
 		Ceiling: func(nodes []cluster.NodeID, points []int64) {
-			if allocation.Strategy == LeastAllocated {
+			if allocation.Strategy == LeastAllocated && !readsDevices(gauges) {
 				allocation.score(idle, nodes, points)
 				return
 			}
@@ -92,6 +104,9 @@ func (a *Allocation) score(gauges []gauge, nodes []cluster.NodeID, points []int6
 		var sum, weights uint32
 		for _, g := range gauges {
 			stock := g.ledger.Stocks.At(id)
+			if stock.Allocatable == 0 && g.devices != nil {
+				stock = g.devices(id)
+			}
 			if stock.Allocatable == 0 {
 				continue
 			}

@@ -14,6 +14,7 @@ func balance(cc *compiler) {
 	for _, name := range cc.Profile.Balanced {
 		r, known := scoredRequest(cc, name)
 		if g := (gauge{ledger: r.Ledger, added: r.Held}); known && g.counts() {
+			g.devices = deviceStock(cc, name)
 			b.gauges = append(b.gauges, g)
 		}
 	}
@@ -38,6 +39,12 @@ func (b *balancer) score(nodes []cluster.NodeID, _ []int32, points []int64) bool
 }
 
 func (b *balancer) ceiling(nodes []cluster.NodeID, points []int64) {
+	if readsDevices(b.gauges) {
+		for i := range nodes {
+			points[i] = maxScore
+		}
+		return
+	}
 	for i, id := range nodes {
 		b.measure(id)
 		points[i] = balanceScore(evenness(b.before), maxScore)
@@ -47,7 +54,11 @@ func (b *balancer) ceiling(nodes []cluster.NodeID, points []int64) {
 func (b *balancer) measure(id cluster.NodeID) {
 	b.before, b.after = b.before[:0], b.after[:0]
 	for _, g := range b.gauges {
-		if s := g.ledger.Stocks.At(id); s.Allocatable > 0 {
+		s := g.ledger.Stocks.At(id)
+		if s.Allocatable == 0 && g.devices != nil {
+			s = g.devices(id)
+		}
+		if s.Allocatable > 0 {
 			b.before, b.after = append(b.before, usedShare(s, 0)), append(b.after, usedShare(s, g.added))
 		}
 	}

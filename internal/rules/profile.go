@@ -2,10 +2,12 @@ package rules
 
 import (
 	"slices"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/berth-sched/berth/internal/cluster"
+	"github.com/berth-sched/berth/internal/device"
 )
 
 // DefaultPreemption names preemption among a profile's PostFilters.
@@ -40,6 +42,8 @@ type Profile struct {
 	IgnoreResidentTerms bool
 	// VolumeCurve scores a node by how much of its storage a pod's claims would use.
 	VolumeCurve Curve
+	// DeviceTimeout bounds the search for devices on one node; 0 does not.
+	DeviceTimeout time.Duration
 }
 
 // MaxWeight keeps a node's total score within 32 bits.
@@ -58,6 +62,7 @@ func DefaultProfile() *Profile {
 		},
 		LenientSpread:          true,
 		RequiredAffinityWeight: 1,
+		DeviceTimeout:          device.DefaultTimeout,
 		VolumeCurve:            Curve{{0, maxScore}, {100, 0}},
 	}
 	for _, rule := range All() {

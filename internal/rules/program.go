@@ -28,6 +28,8 @@ type Program struct {
 	Rejection *Reason
 	// ScoreErr, if set, is why nodes cannot be scored. It matters only if several fit.
 	ScoreErr error
+	// Devices is nil unless the rules give devices to the pods.
+	Devices *Devices
 
 	cluster   *cluster.Cluster
 	epoch     uint64
@@ -67,6 +69,7 @@ func (p *Program) Outdated() bool { return p.stamps.Moved() }
 
 // Release gives up the program's counters and tallies.
 func (p *Program) Release() {
+	p.Devices.release()
 	for _, t := range p.tallies {
 		p.cluster.ReleaseTally(t)
 	}

@@ -20,7 +20,7 @@ func resources(cc *compiler) {
 			continue
 		}
 		ledger := request.Ledger
-		fit := &roomFor{ledger: ledger, needed: request.Needed, onlyIfListed: cc.cluster.BackedByDevices(ledger.Name)}
+		fit := &roomFor{ledger: ledger, needed: request.Needed, onlyIfListed: cc.cluster.Devices.Backer(ledger.Name) != nil}
 		filter := Filter{Rule: NodeResourcesFit, Message: "Too many pods", Scope: Local, Curable: true, Joined: i > 0, Condition: fit}
 		filter.Suspects = func(set cluster.NodeSet) { cc.cluster.AddTight(set, ledger, fit.needed) }
 		if ledger.Name != v1.ResourcePods {
@@ -44,7 +44,7 @@ func isExtended(name v1.ResourceName) bool {
 type roomFor struct {
 	ledger *cluster.Ledger
 	needed int64
-	// onlyIfListed leaves alone the nodes that would supply the resource from devices, which are not modelled.
+	// onlyIfListed leaves alone the nodes that would supply the resource from devices.
 	onlyIfListed bool
 	supposed     int64
 }

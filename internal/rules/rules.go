@@ -55,7 +55,7 @@ func All() []Rule {
 		{Name: VolumeZone, Filters: true, compile: func(*compiler) {}},
 		{Name: PodTopologySpread, Filters: true, Weight: 2, compile: spread},
 		{Name: InterPodAffinity, Filters: true, Weight: 2, compile: podAffinity},
-		{Name: DynamicResources, Filters: true, Weight: 2, compile: func(*compiler) {}},
+		{Name: DynamicResources, Filters: true, Weight: 2, compile: devices},
 		{Name: NodeResourcesBalancedAllocation, Weight: 1, compile: balance},
 		{Name: ImageLocality, Weight: 1, compile: imageLocality},
 		{Name: NodeDeclaredFeatures, Filters: true, compile: declaredFeatures},

@@ -19,16 +19,8 @@ func Unmodelled(c *cluster.Cluster, pod *v1.Pod) []string {
 			needs = append(needs, need)
 		}
 	}
-	for _, claim := range pod.Spec.ResourceClaims {
-		needs = append(needs, fmt.Sprintf("device claim %q", claim.Name))
-	}
-	if c.HasDeviceClasses() {
-		requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
-		for _, name := range slices.Sorted(maps.Keys(requests)) {
-			if amount := requests[name]; !amount.IsZero() && c.BackedByDevices(name) {
-				needs = append(needs, fmt.Sprintf("resource %q from a DeviceClass", name))
-			}
-		}
+	if c.Devices.Overlooked() {
+		needs = append(needs, overlookedDevices(c, pod)...)
 	}
 	if pod.Spec.SchedulingGroup != nil {
 		needs = append(needs, "scheduling group")
@@ -48,4 +40,19 @@ func unmodelledVolume(v *v1.Volume) string {
 		return fmt.Sprintf("disk %q", v.Name)
 	}
 	return ""
+}
+
+func overlookedDevices(c *cluster.Cluster, pod *v1.Pod) (needs []string) {
+	for _, claim := range pod.Spec.ResourceClaims {
+		needs = append(needs, fmt.Sprintf("device claim %q", claim.Name))
+	}
+	if c.Devices.HasClasses() {
+		requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
+		for _, name := range slices.Sorted(maps.Keys(requests)) {
+			if amount := requests[name]; !amount.IsZero() && c.Devices.Backer(name) != nil {
+				needs = append(needs, fmt.Sprintf("resource %q from a DeviceClass", name))
+			}
+		}
+	}
+	return needs
 }

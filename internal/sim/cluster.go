@@ -135,6 +135,7 @@ func New(objects []runtime.Object, options Options) (*Cluster, error) {
 		api:     admit.New(),
 		store:   newStore(len(objects)),
 	}
+	c.engine.OverlookDevices(true)
 	c.random.Seed(options.Seed, 0)
 	// Nobody knows how long after a snapshot the change is made, and the ages of pods decide which are scaled down.
 	const doublingsInADay = 17
