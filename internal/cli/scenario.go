@@ -21,6 +21,7 @@ import (
 // scenarioFlags describe a cluster and a change to it. All offline commands have them.
 type scenarioFlags struct {
 	source    sourceFlags
+	config    *configFlag
 	files     []string
 	recursive bool
 	namespace string
@@ -48,6 +49,7 @@ func newScenarioFlags(cmd *cobra.Command, kube *kubeFlags) *scenarioFlags {
 		f.steps = append(f.steps, stepArg{text: path, isFile: true})
 		return nil
 	})
+	f.config = newConfigFlag(cmd)
 	flags.DurationVar(&f.startup, "startup", 0, "how long a pod takes to be Ready, such as 30s")
 	flags.Uint64Var(&f.seed, "seed", 0, "break ties and order events by chance, from seed `N`")
 	return f
@@ -93,6 +95,10 @@ func (f *scenarioFlags) read(cmd *cobra.Command) (*scenario, error) {
 	if err != nil {
 		return nil, err
 	}
+	configuration, err := f.config.read(cmd)
+	if err != nil {
+		return nil, err
+	}
 	stdin := &rereader{from: cmd.InOrStdin()}
 	reader := fileReader{stdin: stdin, namespace: f.namespace, fallback: metav1.NamespaceDefault}
 	input, err := reader.read(f.files, f.recursive, "")
@@ -117,7 +123,7 @@ func (f *scenarioFlags) read(cmd *cobra.Command) (*scenario, error) {
 	}
 	s := &scenario{objects: objects, files: input.Objects, steps: steps, warnings: warnings}
 	s.warn(input.Warnings)
-	s.options = sim.Options{Startup: f.startup, Seed: f.seed, Namespace: cmp.Or(f.namespace, reader.fallback),
+	s.options = sim.Options{Config: configuration, Startup: f.startup, Seed: f.seed, Namespace: cmp.Or(f.namespace, reader.fallback),
 		Read: func(paths []string, recursive bool, namespace string) ([]manifest.Object, error) {
 			input, err := reader.read(paths, recursive, namespace)
 			s.warn(input.Warnings)

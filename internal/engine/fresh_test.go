@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -12,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/berth-sched/berth/internal/config"
 	"github.com/berth-sched/berth/internal/engine"
 	"github.com/berth-sched/berth/internal/gen"
 )
@@ -37,6 +39,13 @@ func eachHistory(t *testing.T, run func(*history)) {
 			}
 			if seed%7 == 0 {
 				h.options.TieSeed = seed
+			}
+			if seed%4 >= 2 {
+				c, err := config.Parse("configuration", bytes.NewReader(h.cluster.Configuration(seed)))
+				if err != nil {
+					t.Fatal(err)
+				}
+				h.options.Profiles = c.Profiles
 			}
 			if h.warm = h.fresh(); seed%5 == 0 {
 				h.warm.LimitShapes(2)

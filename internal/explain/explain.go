@@ -85,7 +85,7 @@ func rejection(c *sim.Cluster, subject sim.Ref, err error) (string, error) {
 // Warnings says what the nodes' verdicts on a pod of the subject leave out.
 func Warnings(c *sim.Cluster, subject sim.Ref, pod *v1.Pod) []sim.Warning {
 	var found []sim.Warning
-	if needs := c.Engine().NotChecked(pod); len(needs) > 0 {
+	if needs := c.NotChecked(pod); len(needs) > 0 {
 		found = append(found, sim.Warning{Code: sim.WarnNotChecked, Object: subject,
 			Message: "judged without " + strings.Join(needs, ", ")})
 	}

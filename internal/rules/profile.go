@@ -44,6 +44,8 @@ type Profile struct {
 	VolumeCurve Curve
 	// DeviceTimeout bounds the search for devices on one node; 0 does not.
 	DeviceTimeout time.Duration
+	// VolumeBindTimeout and DeviceBindingTimeout bound the wait for a placed pod's claims.
+	VolumeBindTimeout, DeviceBindingTimeout time.Duration
 }
 
 // MaxWeight keeps a node's total score within 32 bits.
@@ -64,6 +66,8 @@ func DefaultProfile() *Profile {
 		RequiredAffinityWeight: 1,
 		DeviceTimeout:          device.DefaultTimeout,
 		VolumeCurve:            Curve{{0, maxScore}, {100, 0}},
+		VolumeBindTimeout:      10 * time.Minute,
+		DeviceBindingTimeout:   10 * time.Minute,
 	}
 	for _, rule := range All() {
 		if rule.Filters {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/berth-sched/berth/internal/admit"
+	"github.com/berth-sched/berth/internal/config"
 	"github.com/berth-sched/berth/internal/engine"
 	"github.com/berth-sched/berth/internal/eviction"
 	"github.com/berth-sched/berth/internal/manifest"
@@ -18,6 +19,8 @@ import (
 
 // Options adjust a simulation. The zero value is ready for use.
 type Options struct {
+	// Config gives the profiles. Its extenders are never asked.
+	Config config.Config
 	// Startup is how long a pod takes from getting its node to being Ready.
 	Startup time.Duration
 	// Seed, unless zero, breaks ties and orders simultaneous events pseudo-randomly.
@@ -131,7 +134,7 @@ func New(objects []runtime.Object, options Options) (*Cluster, error) {
 	options.Namespace = cmp.Or(options.Namespace, v1.NamespaceDefault)
 	c := &Cluster{
 		options: options,
-		engine:  engine.New(engine.Options{SchedulerNames: SchedulerNames(), TieSeed: options.Seed}),
+		engine:  engine.New(engine.Options{SchedulerNames: options.SchedulerNames(), Profiles: options.Config.Profiles, TieSeed: options.Seed}),
 		api:     admit.New(),
 		store:   newStore(len(objects)),
 	}

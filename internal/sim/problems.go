@@ -150,13 +150,13 @@ func (c *Cluster) outOfEnginesHands(pod *v1.Pod) (string, bool) {
 		return fmt.Sprintf("its node %s is down", node), true
 	case node != "":
 		return "", true
-	case len(pod.Spec.SchedulingGates) > 0:
+	case len(pod.Spec.SchedulingGates) > 0 && !c.engine.Profile(pod).IgnoreGates:
 		gates := make([]string, len(pod.Spec.SchedulingGates))
 		for i, gate := range pod.Spec.SchedulingGates {
 			gates[i] = gate.Name
 		}
 		return "Scheduling is blocked due to non-empty scheduling gates: " + strings.Join(gates, ", "), true
-	case !slices.Contains(SchedulerNames(), pod.Spec.SchedulerName):
+	case !slices.Contains(c.SchedulerNames(), pod.Spec.SchedulerName):
 		return fmt.Sprintf("waiting for the scheduler %q, which berth does not play", pod.Spec.SchedulerName), true
 	}
 	return "", false

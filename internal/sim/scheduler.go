@@ -11,8 +11,25 @@ import (
 	"github.com/berth-sched/berth/internal/engine"
 )
 
-// SchedulerNames are the schedulers that berth answers for.
+// SchedulerNames are the schedulers that berth answers for without a configuration.
 func SchedulerNames() []string { return []string{v1.DefaultSchedulerName, "berth"} }
+
+// SchedulerNames adds those of the configuration's profiles, and sorts them.
+func (o *Options) SchedulerNames() []string {
+	return slices.Compact(slices.Sorted(slices.Values(append(SchedulerNames(), o.Config.SchedulerNames()...))))
+}
+
+// SchedulerNames are the schedulers whose pods the cluster places.
+func (c *Cluster) SchedulerNames() []string { return c.options.SchedulerNames() }
+
+// NotChecked names what has a say in where a pod goes, and is left out of the simulation.
+func (c *Cluster) NotChecked(pod *v1.Pod) []string {
+	needs := c.engine.NotChecked(pod)
+	for _, address := range c.options.Config.Advisers(pod) {
+		needs = append(needs, "the extender at "+address)
+	}
+	return needs
+}
 
 // timed adds the time of f to the engine's. Reading the wall clock costs a fair
 // part of a decision, so callers time whole batches.
@@ -56,7 +73,7 @@ func (c *Cluster) admitArrivals() {
 	c.timed(func() {
 		for i, p := range pods {
 			c.engine.Set(p.Pod)
-			notChecked[i] = c.engine.NotChecked(p.Pod)
+			notChecked[i] = c.NotChecked(p.Pod)
 		}
 	})
 	for i, p := range pods {

@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-sched/berth/internal/config"
+)
+
+// configFlag is --config.
+type configFlag struct{ path string }
+
+func newConfigFlag(cmd *cobra.Command) *configFlag {
+	f := &configFlag{}
+	cmd.Flags().StringVar(&f.path, "config", "", "follow the KubeSchedulerConfiguration in `FILE`")
+	return f
+}
+
+// read prints the file's notes. Without the flag it returns the zero configuration.
+func (f *configFlag) read(cmd *cobra.Command) (config.Config, error) {
+	switch {
+	case !cmd.Flags().Changed("config"):
+		return config.Config{}, nil
+	case f.path == "":
+		return config.Config{}, errors.New("--config needs a path, and it is empty")
+	}
+	c, err := config.Read(f.path)
+	if err != nil {
+		return config.Config{}, err
+	}
+	for _, text := range c.Notes {
+		notef(cmd, "%s", text)
+	}
+	return *c, nil
+}
