@@ -67,6 +67,8 @@ type Cluster struct {
 	budgetIndex      selectorIndex[*Budget]
 	budgetVersion    uint64
 
+	storage storage
+
 	// selectorVersion grows when the terms, Services or budgets that select a pod may change.
 	selectorVersion uint64
 
@@ -91,6 +93,7 @@ func New() *Cluster {
 		services:        map[types.NamespacedName]*service{},
 		owners:          map[ownerKey]*owner{},
 		budgets:         map[types.NamespacedName]*Budget{},
+		storage:         newStorage(),
 		selectorVersion: 1,
 	}
 	c.Devices = newDevices(c)
@@ -114,6 +117,8 @@ func (c *Cluster) Set(obj runtime.Object) {
 		c.setBudget(obj)
 	case *resourcev1.DeviceClass, *resourcev1.ResourceSlice, *resourcev1.DeviceTaintRule, *resourcev1.ResourceClaim:
 		c.Devices.Set(obj)
+	default:
+		c.updateStorage(obj, true)
 	}
 }
 
@@ -133,6 +138,8 @@ func (c *Cluster) Remove(obj runtime.Object) {
 		c.removeBudget(nameOf(&obj.ObjectMeta))
 	case *resourcev1.DeviceClass, *resourcev1.ResourceSlice, *resourcev1.DeviceTaintRule, *resourcev1.ResourceClaim:
 		c.Devices.Remove(obj)
+	default:
+		c.updateStorage(obj, false)
 	}
 }
 

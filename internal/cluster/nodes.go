@@ -23,6 +23,7 @@ type Node struct {
 
 	pods    []*Pod
 	ordered bool // whether pods is in the order that Pods promises
+	disks   nodeDisks
 }
 
 // Exists reports whether the cluster has this node, rather than pods that name it.
@@ -39,6 +40,9 @@ func (n *Node) Pods() []*Pod {
 	}
 	return n.pods
 }
+
+// Residents is like Pods, in no fixed order.
+func (n *Node) Residents() []*Pod { return n.pods }
 
 // Node returns the node with the given id, or nil if the id is free.
 func (c *Cluster) Node(id NodeID) *Node { return c.nodes[id] }

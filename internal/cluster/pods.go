@@ -23,6 +23,8 @@ type Pod struct {
 	Nominated *Node // where room is held for it, or nil
 	Started   int64 // in Unix nanoseconds; a pod that has not started counts as the youngest
 
+	mounts *[]Mount // nil for most pods
+
 	slot        int32 // the pod's index in Node.pods
 	terminating bool
 	doomed      bool // chosen as a victim, which its object may not show yet
@@ -67,6 +69,7 @@ func (c *Cluster) Track(p *Pod, obj *v1.Pod) {
 	p.Spec = c.holdSpec(obj, p.Pin != "")
 	p.Spec.pods++
 	p.Cohort = c.holdCohort(obj)
+	p.mounts = c.holdMounts(obj)
 	p.terminating = obj.DeletionTimestamp != nil
 	p.Started = math.MaxInt64
 	if obj.Status.StartTime != nil {
@@ -81,6 +84,7 @@ func (c *Cluster) Untrack(p *Pod) {
 	p.Spec.pods--
 	c.releaseSpec(p.Spec)
 	c.releaseCohort(p.Cohort)
+	c.releaseMounts(p)
 }
 
 // Update gives a pod a new object, and keeps its node and nomination. It reports
@@ -89,7 +93,7 @@ func (c *Cluster) Update(p *Pod, obj *v1.Pod) bool {
 	var next Pod
 	c.Track(&next, obj)
 	next.doomed = p.doomed
-	if next.Spec == p.Spec && next.Cohort == p.Cohort && next.Pin == p.Pin && next.terminating == p.terminating {
+	if next.Spec == p.Spec && next.Cohort == p.Cohort && next.Pin == p.Pin && next.terminating == p.terminating && sameMounts(p, &next) {
 		if p.Node != nil {
 			c.noteProgress(p, &next)
 		}
@@ -152,6 +156,7 @@ func (c *Cluster) Nominate(p *Pod, name string) {
 	if n := p.Nominated; n != nil {
 		n.Nominees, p.Nominated = without(n.Nominees, p), nil
 		c.nominees--
+		c.nominateMounts(p, -1)
 		c.noteNominees(n)
 		c.open(n)
 		c.forgetIfUnused(n)
@@ -160,6 +165,7 @@ func (c *Cluster) Nominate(p *Pod, name string) {
 		n := c.node(name)
 		n.Nominees, p.Nominated = append(n.Nominees, p), n
 		c.nominees++
+		c.nominateMounts(p, +1)
 		c.noteNominees(n)
 		c.touch(n)
 	}
@@ -205,6 +211,9 @@ func (c *Cluster) HasPodsBelow(priority int32) bool {
 func (c *Cluster) charge(p *Pod, sign int) {
 	n, spec := p.Node, p.Spec
 	p.charged = sign > 0
+	if p.mounts != nil {
+		c.chargeMounts(p, sign)
+	}
 	for i := range spec.Requests {
 		r := &spec.Requests[i]
 		if stock := r.Ledger.edit(n.ID); p.charged {

@@ -18,6 +18,8 @@ type Shape struct {
 	Peers labels.Selector
 	// Devices is nil if the pods need none.
 	Devices *DeviceAsk
+	// Volumes holds what each of the mounts means.
+	Volumes []VolumeNeed
 }
 
 // ShapeKey returns a key that pods share only if they share a shape. It is good until the next call on c.
@@ -44,6 +46,7 @@ func (c *Cluster) ShapeKey(p *Pod) []byte {
 		}
 	}
 	k.devices(c.Devices.askOf(p))
+	c.keyVolumes(p)
 	return k.bytes
 }
 
@@ -55,6 +58,7 @@ func (c *Cluster) HoldShape(p *Pod) *Shape {
 		s.Peers = peerSelector(audience.services, c.controllerOf(p.Object))
 	}
 	s.Devices = c.Devices.askOf(p)
+	s.Volumes = c.VolumeNeeds(p)
 	p.Spec.refs++
 	return s
 }

@@ -14,6 +14,7 @@ func (e *Engine) Commit(d Decision) {
 		if d.Devices != nil {
 			e.cluster.Devices.Hold(d.Pod, d.Devices.Grants)
 		}
+		e.holdVolumes(p, d.Volumes)
 		return
 	}
 	outdated := d.version != e.cluster.Version() || d.Pod != p.Object

@@ -12,6 +12,8 @@ import (
 // A Decision says where a pod goes, or why it goes nowhere.
 type Decision struct {
 	Pod *v1.Pod
+	// Volumes must be written, and their claims bound, before the pod is bound to Node.
+	Volumes []cluster.VolumeBinding
 	// Node is the choice without preemption. The fields below are set only if it is "".
 	Node string
 	// Message is kube-scheduler's whole text, with the part about preemption.
@@ -89,7 +91,7 @@ func (a *attempt) sign(d Decision) Decision {
 
 // place is the decision for a node that fits.
 func (a *attempt) place(id cluster.NodeID) Decision {
-	return a.withDevices(Decision{Node: a.cluster.Node(id).Name}, id)
+	return a.withDevices(Decision{Node: a.cluster.Node(id).Name, Volumes: a.program.VolumeBindings(a.pod, id)}, id)
 }
 
 // fault returns the decision for a pod that gets no node whatever the nodes are like.

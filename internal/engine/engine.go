@@ -54,9 +54,10 @@ type Engine struct {
 type entry struct {
 	cluster.Pod
 	state   state
-	arrival uint64 // the pod's place in line among those of its priority
-	slot    int    // its index in the queue that holds it
-	bay     *bay   // where it is parked
+	arrival uint64                   // the pod's place in line among those of its priority
+	slot    int                      // its index in the queue that holds it
+	bay     *bay                     // where it is parked
+	volumes *[]cluster.VolumeBinding // held while it is reserved
 }
 
 type state int
@@ -219,6 +220,8 @@ func (e *Engine) move(p *entry, to state) {
 		e.active.remove(p)
 	case parked:
 		e.leaveBay(p)
+	case reserved:
+		e.releaseVolumes(p)
 	}
 	e.census[p.state]--
 	e.census[to]++

@@ -84,6 +84,7 @@ func (a *attempt) reasonsWithNominees(n *cluster.Node) (reasons []rules.Reason) 
 func (a *attempt) reasons(n *cluster.Node, known []rules.Reason) []rules.Reason {
 	var found []rules.Reason
 	unnamed := !a.isCandidate(n)
+	a.program.Subject = a.pod
 	switch {
 	case a.shape.Err != nil:
 		found = append(found, rules.Reason{Rule: rules.InterPodAffinity, Message: "parsing pod", Detail: a.shape.Err.Error()})

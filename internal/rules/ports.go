@@ -34,8 +34,7 @@ func (f *portsFree) Refuse(nodes []cluster.NodeID, refused []bool) {
 }
 
 func (f *portsFree) Explain(id cluster.NodeID, reason *Reason) {
-	n := f.cluster.Node(id)
-	for _, p := range slices.Concat(n.Pods(), slices.SortedFunc(slices.Values(n.Nominees), cluster.CompareImportance)) {
+	for _, p := range occupants(f.cluster.Node(id)) {
 		if i := slices.IndexFunc(p.Spec.Ports, f.isWanted); i >= 0 {
 			reason.Detail = fmt.Sprintf("%s is taken by %s", describePort(p.Spec.Ports[i]), describePod(p))
 			return

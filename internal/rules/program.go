@@ -30,10 +30,13 @@ type Program struct {
 	ScoreErr error
 	// Devices is nil unless the rules give devices to the pods.
 	Devices *Devices
+	// Subject is the pod for which a filter is to Explain. Only it knows the names of its claims.
+	Subject *cluster.Pod
 
 	cluster   *cluster.Cluster
 	epoch     uint64
 	stamps    cluster.Watch
+	supply    *volumeSupply
 	supposers []supposer
 	reliefs   []*uint64
 	counters  []*cluster.Counter

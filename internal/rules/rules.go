@@ -49,10 +49,10 @@ func All() []Rule {
 		{Name: NodeAffinity, Filters: true, Weight: 2, compile: nodeAffinity},
 		{Name: NodePorts, Filters: true, compile: hostPorts},
 		{Name: NodeResourcesFit, Filters: true, Weight: 1, compile: resources},
-		{Name: VolumeRestrictions, Filters: true, compile: func(*compiler) {}},
-		{Name: NodeVolumeLimits, Filters: true, compile: func(*compiler) {}},
-		{Name: VolumeBinding, Filters: true, Weight: 1, compile: func(*compiler) {}},
-		{Name: VolumeZone, Filters: true, compile: func(*compiler) {}},
+		{Name: VolumeRestrictions, Filters: true, compile: volumeRestrictions},
+		{Name: NodeVolumeLimits, Filters: true, compile: volumeLimits},
+		{Name: VolumeBinding, Filters: true, Weight: 1, compile: volumeBinding},
+		{Name: VolumeZone, Filters: true, compile: volumeZone},
 		{Name: PodTopologySpread, Filters: true, Weight: 2, compile: spread},
 		{Name: InterPodAffinity, Filters: true, Weight: 2, compile: podAffinity},
 		{Name: DynamicResources, Filters: true, Weight: 2, compile: devices},
@@ -76,6 +76,8 @@ type Reason struct {
 	// Obstacle is a pod that anti-affinity finds in the way. Shunned says that the term is that pod's.
 	Obstacle types.NamespacedName
 	Shunned  bool
+	// Claim is the PersistentVolumeClaim, in the pod's namespace, that a rule about volumes blames.
+	Claim string
 }
 
 // A Shortfall is a resource of which a node has too little. CPU is in millicores.

@@ -15,7 +15,7 @@ import (
 func Unmodelled(c *cluster.Cluster, pod *v1.Pod) []string {
 	var needs []string
 	for i := range pod.Spec.Volumes {
-		if need := unmodelledVolume(&pod.Spec.Volumes[i]); need != "" {
+		if need := unmodelledVolume(c, pod, &pod.Spec.Volumes[i]); need != "" {
 			needs = append(needs, need)
 		}
 	}
@@ -26,20 +26,6 @@ func Unmodelled(c *cluster.Cluster, pod *v1.Pod) []string {
 		needs = append(needs, "scheduling group")
 	}
 	return needs
-}
-
-func unmodelledVolume(v *v1.Volume) string {
-	switch {
-	case v.PersistentVolumeClaim != nil:
-		return fmt.Sprintf("volume claim %q", v.PersistentVolumeClaim.ClaimName)
-	case v.Ephemeral != nil:
-		return fmt.Sprintf("ephemeral volume %q", v.Name)
-	// These count against a node's limit of attached disks, or cannot be shared between pods.
-	case v.AWSElasticBlockStore != nil, v.AzureDisk != nil, v.AzureFile != nil, v.Cinder != nil, v.GCEPersistentDisk != nil,
-		v.ISCSI != nil, v.PortworxVolume != nil, v.RBD != nil, v.VsphereVolume != nil:
-		return fmt.Sprintf("disk %q", v.Name)
-	}
-	return ""
 }
 
 func overlookedDevices(c *cluster.Cluster, pod *v1.Pod) (needs []string) {

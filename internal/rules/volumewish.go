@@ -1,0 +1,142 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/component-helpers/storage/volume"
+
+	"github.com/berth-sched/berth/internal/cluster"
+)
+
+// A wish is a waiting claim, with what each node could give it.
+type wish struct {
+	*cluster.VolumeNeed
+	mount int
+	size  int64
+	class *cluster.StorageClass
+
+	// volumes holds depth entries for each node: the best volumes that it reaches, then nils. It is nil if none suits.
+	volumes []*cluster.Volume
+	depth   int
+
+	allowed cluster.NodeSet // by the class's topologies
+	room    []storageRoom   // by node; nil if the driver reports no capacity
+}
+
+type storageRoom struct {
+	enough  bool
+	size    int64 // of the first capacity that is enough
+	largest int64 // the largest volume that any capacity allows
+}
+
+// newWish returns nil if the class is gone, and with it every pod of the shape.
+func newWish(cc *compiler, mount int) *wish {
+	need := &cc.shape.Volumes[mount]
+	class := cc.cluster.StorageClass(volume.GetPersistentVolumeClaimClass(need.Claim))
+	if class == nil {
+		return nil
+	}
+	cc.reads(&class.Supply)
+	w := &wish{VolumeNeed: need, mount: mount, size: cluster.ClaimSize(need.Claim), class: class, allowed: cc.nodesIn(class.Reach)}
+	if _, sized := need.Claim.Spec.Resources.Requests[v1.ResourceStorage]; sized && cc.cluster.Driver(class.Object.Provisioner).ReportsCapacity {
+		w.measureRoom(cc)
+	}
+	return w
+}
+
+func (w *wish) measureRoom(cc *compiler) {
+	w.room = make([]storageRoom, cc.cluster.IDLimit())
+	for _, capacity := range w.class.Capacities() {
+		limit := cmp.Or(capacity.Object.MaximumVolumeSize, capacity.Object.Capacity)
+		if limit == nil {
+			continue
+		}
+		largest, size := cluster.Bytes(*limit), int64(0)
+		if total := capacity.Object.Capacity; total != nil {
+			size = cluster.Bytes(*total)
+		}
+		for _, id := range cc.cluster.Reached(capacity.Reach, cc.nodesIn) {
+			room := &w.room[id]
+			if room.largest = max(room.largest, largest); !room.enough && largest >= w.size {
+				room.enough, room.size = true, size
+			}
+		}
+	}
+}
+
+// listVolumes finds so many of the best volumes on each node. One that is set aside for the claim is its only choice.
+func (w *wish) listVolumes(cc *compiler, depth int) {
+	byReach := map[*cluster.Reach][]*cluster.Volume{}
+	for _, v := range w.candidates() {
+		if byReach[v.Reach] == nil {
+			byReach[v.Reach] = make([]*cluster.Volume, depth)
+		}
+		shortlist(byReach[v.Reach], v)
+	}
+	if len(byReach) == 0 {
+		return
+	}
+	w.volumes, w.depth = make([]*cluster.Volume, depth*cc.cluster.IDLimit()), depth
+	for reach, best := range byReach {
+		for _, id := range cc.cluster.Reached(reach, cc.nodesIn) {
+			for _, v := range best {
+				shortlist(w.volumesOn(id), v)
+			}
+		}
+	}
+}
+
+func (w *wish) candidates() []*cluster.Volume {
+	if w.Volume != nil {
+		return []*cluster.Volume{w.Volume}
+	}
+	selector := labels.Everything()
+	if w.Claim.Spec.Selector != nil {
+		var err error
+		if selector, err = metav1.LabelSelectorAsSelector(w.Claim.Spec.Selector); err != nil {
+			return nil // the API refuses such a claim
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(w.class.Free()), func(v *cluster.Volume) bool {
+		return !v.Suits(w.Claim) || !selector.Matches(labels.Set(v.Object.Labels)) || !volume.CheckAccessModes(w.Claim, v.Object)
+	})
+}
+
+// shortlist puts a volume in its place in a list of fixed length, by size and then name. The last drops out.
+func shortlist(best []*cluster.Volume, v *cluster.Volume) {
+	for i, other := range best {
+		if v != nil && (other == nil || v.Size < other.Size || v.Size == other.Size && v.Object.Name < other.Object.Name) {
+			best[i], v = v, other
+		}
+	}
+}
+
+func (w *wish) volumesOn(id cluster.NodeID) []*cluster.Volume {
+	return w.volumes[int(id)*w.depth:][:w.depth]
+}
+
+func (w *wish) provisions() bool {
+	provisioner := w.class.Object.Provisioner
+	return provisioner != "" && provisioner != volume.NotSupportedProvisioner
+}
+
+// lackOn says why no volume can be provisioned for a node.
+func (w *wish) lackOn(id cluster.NodeID) lack {
+	switch {
+	case !w.provisions():
+		return lackProvisioner
+	case !w.allowed.Has(id):
+		return lackTopology
+	case w.room != nil && !w.room[id].enough:
+		return lackRoom
+	}
+	return noLack
+}
+
+func (w *wish) dependsOnNode() bool {
+	return w.Selected || w.volumes != nil || !w.provisions() || w.class.Reach != nil || w.room != nil
+}
