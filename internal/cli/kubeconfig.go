@@ -18,6 +18,7 @@ var errNoKubeconfig = errors.New("no kubeconfig found")
 type kubeFlags struct {
 	kubeconfig string
 	context    string
+	server     string // in place of the kubeconfig's
 }
 
 func (k *kubeFlags) register(root *cobra.Command) {
@@ -32,7 +33,9 @@ func (k *kubeFlags) clientConfig() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = k.kubeconfig
 	rules.MigrationRules = nil // reading a cluster must not move the user's files
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: k.context})
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: k.context}
+	overrides.ClusterInfo.Server = k.server
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
 }
 
 // restConfig returns the way to the chosen cluster, or errNoKubeconfig. It

@@ -1,32 +1,31 @@
 package cli
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
-	"os"
-	"os/signal"
-	"syscall"
-	"time"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/klog/v2"
 
+	"github.com/berth-sched/berth/internal/config"
 	"github.com/berth-sched/berth/internal/live"
+	"github.com/berth-sched/berth/internal/rules"
 )
 
-// runFlags are the flags of berth run. Those that kube-scheduler has too keep
-// its names and defaults.
+// runFlags are the flags of berth run. Those that kube-scheduler has too keep its names.
 type runFlags struct {
-	options   live.Options
-	elect     bool
-	election  live.Election
-	logFormat string
-	logLevel  slog.Level
+	flags          *pflag.FlagSet
+	options        live.Options
+	dropIn, shadow bool
+	configFile     string
+	kube           kubeFlags
+	election       electionFlags
+	secure         secureFlags
+	stock          stockFlags
+	log            logFlags
 }
 
 func newRunCommand(kube *kubeFlags) *cobra.Command {
@@ -34,80 +33,143 @@ func newRunCommand(kube *kubeFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Schedule a real cluster",
-		Long: `Run places the pods whose schedulerName is --scheduler-name, until it is interrupted.
-It uses --kubeconfig, or the account of the pod that it runs in.`,
+		Long: `Run places the pods whose schedulerName is --scheduler-name, or a profile of --config, until it is
+interrupted. It uses --kubeconfig, or the account of the pod that it runs in.
+
+With --drop-in, or when the program is called kube-scheduler, it stands in for kube-scheduler: with its
+pods, its Lease, its command line and its secure port.`,
 		Example: `  # Beside kube-scheduler, for pods with "schedulerName: berth"
   berth run
 
-  # In place of kube-scheduler, once that is stopped
-  berth run --scheduler-name default-scheduler`,
+  # Write nothing, and judge what kube-scheduler does
+  berth run --shadow
+
+  # Take over as soon as kube-scheduler stops
+  berth run --drop-in --config scheduler-config.yaml`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd, kube) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			f.kube = *kube
+			return f.run(cmd)
+		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.options.SchedulerName, "scheduler-name", live.DefaultSchedulerName, "place the pods whose schedulerName is `NAME`")
+	f.flags = flags
+	flags.StringVar(&f.options.SchedulerName, "scheduler-name", live.DefaultSchedulerName, "place the pods whose schedulerName is `NAME`; default-scheduler with --drop-in or --shadow")
+	flags.StringVar(&f.configFile, "config", "", "KubeSchedulerConfiguration `FILE` with profiles, extenders and other settings")
+	flags.BoolVar(&f.dropIn, "drop-in", false, "stand in for kube-scheduler")
+	flags.BoolVar(&f.shadow, "shadow", false, "write nothing; judge the bindings of the cluster's present scheduler")
 	flags.BoolVar(&f.options.TaintEviction, "taint-eviction", false, "evict pods for NoExecute taints, which the controller manager normally does")
 	flags.IntVar(&f.options.Concurrency, "concurrency", live.DefaultConcurrency, "most bindings and evictions in flight")
 	flags.Float32Var(&f.options.QPS, "kube-api-qps", live.DefaultQPS, "most requests a second to the API server")
 	flags.IntVar(&f.options.Burst, "kube-api-burst", live.DefaultBurst, "most requests in a burst above that rate")
-	flags.StringVar(&f.options.Listen, "listen", "127.0.0.1:10251", "`HOST:PORT` for health checks and metrics, over plain HTTP; empty for none")
-	flags.BoolVar(&f.elect, "leader-elect", true, "decide only while holding a Lease, so that replicas can stand by")
-	flags.StringVar(&f.election.Name, "leader-elect-resource-name", "", "`NAME` of the Lease (default the scheduler's name, or kube-scheduler for default-scheduler)")
-	flags.StringVar(&f.election.Namespace, "leader-elect-resource-namespace", "kube-system", "`NAMESPACE` of the Lease")
-	flags.DurationVar(&f.election.LeaseDuration, "leader-elect-lease-duration", 15*time.Second, "how long a stand-by waits for a silent leader")
-	flags.DurationVar(&f.election.RenewDeadline, "leader-elect-renew-deadline", 10*time.Second, "how long the leader tries to renew before it exits")
-	flags.DurationVar(&f.election.RetryPeriod, "leader-elect-retry-period", 2*time.Second, "time between attempts to take or renew the Lease")
-	flags.StringVar(&f.logFormat, "log-format", "text", "`FORMAT` of the log on stderr: text or json")
-	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "least `LEVEL` to log: debug, info, warn or error")
+	flags.StringVar(&f.options.ContentType, "kube-api-content-type", "", "media `TYPE` of requests to the API server (default protobuf)")
+	flags.StringVar(&f.options.Listen, "listen", "127.0.0.1:10251", "`HOST:PORT` for health checks and metrics over plain HTTP; empty for none, as with --drop-in")
+	f.election.register(flags, "the scheduler's name, or kube-scheduler for default-scheduler")
+	f.secure.register(flags)
+	f.log.register(flags)
+	f.stock.register(flags, &f.log)
 	return cmd
 }
 
-func (f *runFlags) run(cmd *cobra.Command, kube *kubeFlags) error {
-	opts, err := f.liveOptions(cmd.ErrOrStderr())
+func (f *runFlags) run(cmd *cobra.Command) error {
+	notes, err := f.resolve()
 	if err != nil {
 		return err
 	}
-	config, err := kube.restConfig()
-	if err != nil {
-		return err
-	}
-	klog.SetSlogLogger(opts.Logger) // client-go's lines join ours
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	return live.Run(ctx, config, opts)
-}
-
-func (f *runFlags) liveOptions(stderr io.Writer) (live.Options, error) {
 	opts := f.options
-	// To live.Run a zero means the default, which is not what a user would mean by it.
-	if opts.SchedulerName == "" {
-		return opts, errors.New("--scheduler-name must not be empty")
+	if opts.Logger, err = f.log.logger(cmd.ErrOrStderr()); err != nil {
+		return err
 	}
-	if opts.Concurrency <= 0 || !(opts.QPS > 0) || opts.Burst <= 0 {
-		return opts, errors.New("--concurrency, --kube-api-qps and --kube-api-burst must be above zero")
+	for _, note := range notes {
+		opts.Logger.Warn(note)
 	}
-	if f.elect {
-		f.election.Name = cmp.Or(f.election.Name, leaseFor(opts.SchedulerName))
-		opts.Election = &f.election
+	f.kube.server = f.stock.master
+	cluster, err := f.kube.restConfig()
+	if err != nil {
+		return err
 	}
-	logOptions := &slog.HandlerOptions{Level: f.logLevel}
-	switch f.logFormat {
-	case "text":
-		opts.Logger = slog.New(slog.NewTextHandler(stderr, logOptions))
-	case "json":
-		opts.Logger = slog.New(slog.NewJSONHandler(stderr, logOptions))
-	default:
-		return opts, fmt.Errorf("--log-format %q: want text or json", f.logFormat)
+	if opts.Secure, err = f.secure.chosen(cluster); err != nil {
+		return err
 	}
-	return opts, nil
+	ctx, stop := untilInterrupted(cmd.Context())
+	defer stop()
+	if !f.shadow {
+		opts.Election = f.election.chosen(f.leaseName())
+		return live.Run(ctx, cluster, opts)
+	}
+	comparison, err := live.Shadow(ctx, cluster, opts)
+	if err != nil {
+		return err
+	}
+	return writeComparison(cmd.OutOrStdout(), comparison)
 }
 
-// leaseFor names the Lease of whoever places a scheduler name's pods. For the
-// default name that is kube-scheduler's own, so that the two never decide at once.
-func leaseFor(schedulerName string) string {
-	if schedulerName == v1.DefaultSchedulerName {
-		return "kube-scheduler"
+// resolve settles each setting from the flags, the configuration file and the
+// mode, and returns notes on those that have no effect.
+func (f *runFlags) resolve() (notes []string, err error) {
+	opts := &f.options
+	// To live.Run a zero means the default, which is not what a user would mean by it.
+	switch {
+	case opts.SchedulerName == "":
+		return nil, errors.New("--scheduler-name must not be empty")
+	case opts.Concurrency <= 0 || !(opts.QPS > 0) || opts.Burst <= 0:
+		return nil, errors.New("--concurrency, --kube-api-qps and --kube-api-burst must be above zero")
+	case f.shadow && opts.TaintEviction:
+		return nil, errors.New("--shadow writes nothing, so it cannot go with --taint-eviction")
+	case f.dropIn && f.flags.Changed("scheduler-name") && opts.SchedulerName != v1.DefaultSchedulerName:
+		return nil, errors.New("--drop-in answers to default-scheduler, or to the profiles of --config; leave out --scheduler-name")
 	}
-	return schedulerName
+	if f.dropIn || f.shadow {
+		unlessGiven(f.flags, "scheduler-name", &opts.SchedulerName, v1.DefaultSchedulerName)
+	}
+	if f.dropIn && !f.shadow { // a shadow's kube-scheduler still has the port
+		unlessGiven(f.flags, "secure-port", &f.secure.port, stockPort)
+		if !f.flags.Changed("listen") {
+			opts.Listen = ""
+		}
+	}
+	if err := f.stock.apply(&f.log); err != nil {
+		return nil, err
+	}
+	if f.configFile == "" {
+		return f.stock.notes(), nil
+	}
+	file, err := config.Read(f.configFile)
+	if err != nil {
+		return nil, err
+	}
+	return append(f.stock.notes(), file.Notes...), f.configure(file)
+}
+
+func (f *runFlags) configure(file *config.Config) error {
+	opts := &f.options
+	opts.Profiles, opts.Extenders = file.Profiles, file.Extenders
+	opts.InitialBackoff, opts.MaxBackoff = file.InitialBackoff, file.MaxBackoff
+	if name := opts.SchedulerName; f.flags.Changed("scheduler-name") {
+		if file.Profiles[name] == nil {
+			return fmt.Errorf("--scheduler-name %q: %s has no such profile, only %s", name, f.configFile, strings.Join(file.SchedulerNames(), ", "))
+		}
+		opts.Profiles = map[string]*rules.Profile{name: file.Profiles[name]}
+	}
+	f.election.fill(file.LeaderElection)
+
+	client, given := file.ClientConnection, f.flags
+	if f.dropIn && !f.shadow {
+		given = &pflag.FlagSet{} // for these, kube-scheduler goes by the file
+	}
+	unlessGiven(given, "kubeconfig", &f.kube.kubeconfig, client.Kubeconfig)
+	unlessGiven(given, "kube-api-qps", &opts.QPS, client.QPS)
+	unlessGiven(given, "kube-api-burst", &opts.Burst, int(client.Burst))
+	unlessGiven(given, "kube-api-content-type", &opts.ContentType, client.ContentType)
+	opts.AcceptContentTypes = client.AcceptContentTypes
+	return nil
+}
+
+// leaseName is kube-scheduler's own wherever berth could take its pods, so that the two never decide at once.
+func (f *runFlags) leaseName() string {
+	names := f.options.Names()
+	if f.dropIn || slices.Contains(names, v1.DefaultSchedulerName) {
+		return stockName
+	}
+	return names[0]
 }

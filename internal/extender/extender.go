@@ -11,11 +11,9 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
-	v1 "k8s.io/api/core/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	configv1 "k8s.io/kube-scheduler/config/v1"
@@ -43,8 +41,8 @@ type Extender struct {
 
 func newExtender(config configv1.Extender, observe Observer) (*Extender, error) {
 	address, err := url.Parse(config.URLPrefix)
-	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return nil, fmt.Errorf("urlPrefix %q is not an http:// or https:// address", config.URLPrefix)
+	if err != nil {
+		return nil, fmt.Errorf("urlPrefix: %w", err)
 	}
 	tlsConfig, err := rest.TLSConfigFor(&rest.Config{TLSClientConfig: tlsSettings(config)})
 	if err != nil {
@@ -74,21 +72,6 @@ func (e *Extender) Name() string { return e.name }
 // Unverified reports whether the extender's certificate is taken on trust.
 func (e *Extender) Unverified() bool {
 	return strings.HasPrefix(e.name, "https:") && tlsSettings(e.config).Insecure
-}
-
-// concerns reports whether a container of the pod names a resource that the
-// extender manages. One that manages none is asked about every pod.
-func (e *Extender) concerns(pod *v1.Pod) bool {
-	return len(e.config.ManagedResources) == 0 ||
-		slices.ContainsFunc(pod.Spec.Containers, e.manages) || slices.ContainsFunc(pod.Spec.InitContainers, e.manages)
-}
-
-func (e *Extender) manages(c v1.Container) bool {
-	return slices.ContainsFunc(e.config.ManagedResources, func(r configv1.ExtenderManagedResource) bool {
-		_, requested := c.Resources.Requests[v1.ResourceName(r.Name)]
-		_, limited := c.Resources.Limits[v1.ResourceName(r.Name)]
-		return requested || limited
-	})
 }
 
 // call posts a question, and has read make sense of the answer.

@@ -8,6 +8,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	configv1 "k8s.io/kube-scheduler/config/v1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
+
+	"github.com/berth-sched/berth/internal/config"
 )
 
 // A Panel is some extenders, in the order in which they are asked.
@@ -17,11 +19,14 @@ type Panel []*Extender
 // kube-scheduler, the ignorable ones are asked last.
 func NewPanel(configs []configv1.Extender, observe Observer) (Panel, error) {
 	var required, ignorable Panel
-	for i, config := range configs {
-		switch e, err := newExtender(config, observe); {
+	for i, c := range configs {
+		if c.FilterVerb+c.PrioritizeVerb+c.PreemptVerb+c.BindVerb == "" {
+			continue // it is there only to have resources ignored
+		}
+		switch e, err := newExtender(c, observe); {
 		case err != nil:
 			return nil, fmt.Errorf("extenders[%d]: %w", i, err)
-		case config.Ignorable:
+		case c.Ignorable:
 			ignorable = append(ignorable, e)
 		default:
 			required = append(required, e)
@@ -33,7 +38,7 @@ func NewPanel(configs []configv1.Extender, observe Observer) (Panel, error) {
 // For returns those that have a say about a pod, or nil.
 func (p Panel) For(pod *v1.Pod) (concerned Panel) {
 	for _, e := range p {
-		if e.concerns(pod) {
+		if config.Concerns(&e.config, pod) {
 			concerned = append(concerned, e)
 		}
 	}

@@ -34,7 +34,8 @@ const (
 
 var errUnauthenticated = errors.New("the credentials are not valid")
 
-// A doorman passes on the requests that the cluster's own rules allow.
+// A doorman passes on the requests that the cluster's own rules allow. The same
+// from k8s.io/apiserver would link gRPC and etcd's client into every berth command.
 type doorman struct {
 	port         *SecurePort
 	next         http.Handler

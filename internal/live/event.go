@@ -80,7 +80,7 @@ func taintEvicted(pod *v1.Pod) *event {
 func (s *scheduler) record(e *event) {
 	e.s, e.at = s, time.Now()
 	if e.profile == "" {
-		e.profile = s.opts.names()[0]
+		e.profile = s.opts.Names()[0]
 	}
 	s.trailing.push(e, rankEvent)
 }

@@ -39,7 +39,7 @@ type Options struct {
 	InitialBackoff, MaxBackoff time.Duration
 	// Concurrency bounds the bindings and evictions in flight.
 	Concurrency int
-	// QPS and Burst limit the requests to the API server, those for the lease aside.
+	// QPS and Burst limit the requests to the API server, those for the lease aside. A negative QPS is no limit.
 	QPS   float32
 	Burst int
 	// ContentType and AcceptContentTypes are those of requests. The default is protobuf.
@@ -72,8 +72,8 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
-// names returns the values of spec.schedulerName that Run answers to.
-func (o *Options) names() []string {
+// Names returns the values of spec.schedulerName that Run answers to.
+func (o *Options) Names() []string {
 	if len(o.Profiles) > 0 {
 		return slices.Sorted(maps.Keys(o.Profiles))
 	}
@@ -88,14 +88,17 @@ func (o *Options) serves(pod *v1.Pod) bool {
 }
 
 func (o Options) validate() error {
-	for _, name := range o.names() {
+	for _, name := range o.Names() {
 		// The name signs every event, and the API server holds that field to this form.
 		if faults := content.IsLabelKey(name); len(faults) > 0 {
 			return fmt.Errorf("scheduler name %q: %s", name, strings.Join(faults, "; "))
 		}
 	}
-	if o.Concurrency < 0 || o.QPS < 0 || o.Burst < 0 {
-		return errors.New("concurrency, QPS and burst must be positive")
+	if o.Concurrency < 0 || o.Burst < 0 {
+		return errors.New("concurrency and burst must be positive")
+	}
+	if o.ContentType != runtime.ContentTypeProtobuf && o.ContentType != runtime.ContentTypeJSON {
+		return fmt.Errorf("content type %q: want %s or %s", o.ContentType, runtime.ContentTypeProtobuf, runtime.ContentTypeJSON)
 	}
 	return nil
 }

@@ -69,7 +69,7 @@ func newScheduler(api *api, opts Options) *scheduler {
 		opts:       opts,
 		api:        api,
 		log:        opts.Logger,
-		metrics:    newMetrics(opts.names()...),
+		metrics:    newMetrics(opts.Names()...),
 		inbox:      make(chan func(), inboxSize),
 		ended:      make(chan struct{}),
 		engine:     newEngine(opts),
@@ -87,7 +87,7 @@ func newScheduler(api *api, opts Options) *scheduler {
 }
 
 func newEngine(opts Options) *engine.Engine {
-	e := engine.New(engine.Options{SchedulerNames: opts.names(), Profiles: opts.Profiles})
+	e := engine.New(engine.Options{SchedulerNames: opts.Names(), Profiles: opts.Profiles})
 	e.OverlookDevices(true)
 	return e
 }
@@ -130,7 +130,7 @@ func (s *scheduler) onTick(now time.Time) {
 
 func (s *scheduler) startDeciding() {
 	s.phase = deciding
-	s.log.Info("scheduling", "schedulerName", strings.Join(s.opts.names(), ","), "nodes", len(s.nodes))
+	s.log.Info("scheduling", "schedulerName", strings.Join(s.opts.Names(), ","), "nodes", len(s.nodes))
 	if s.opts.TaintEviction {
 		s.taints = newTaintEvictor(s)
 	}

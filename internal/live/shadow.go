@@ -30,8 +30,8 @@ const (
 type Comparison struct {
 	// Bindings is Allowed + Refused + NotChecked. Best are among the allowed.
 	Bindings, Allowed, Best, Refused, NotChecked int
-	// The first of those that berth would refuse, and of those that it would allow but not choose.
-	Refusals, Preferences []Disagreement
+	// The first of those that berth would refuse, would allow but not choose, and cannot check.
+	Refusals, Preferences, Unchecked []Disagreement
 }
 
 // A Disagreement is a binding that berth would not have made.
@@ -47,7 +47,7 @@ func Shadow(ctx context.Context, config *rest.Config, opts Options) (Comparison,
 	sh := newShadow(s)
 	err = s.run(ctx, nil, func() {
 		s.shadow = sh
-		s.log.Info("shadowing", "schedulerName", strings.Join(s.opts.names(), ","), "nodes", len(s.nodes))
+		s.log.Info("shadowing", "schedulerName", strings.Join(s.opts.Names(), ","), "nodes", len(s.nodes))
 	})
 	for uid := range sh.doubts { // the loop has ended
 		sh.lookAgain(uid)
@@ -108,7 +108,9 @@ func (sh *shadow) judge(pod *v1.Pod, node string) {
 	d := Disagreement{Pod: nameOf(pod), Node: node}
 	if needs := e.NotChecked(pod); len(needs) > 0 {
 		sh.count(&sh.result.NotChecked, sh.notChecked)
-		sh.s.log.Warn("berth would leave this pod Pending", "pod", d.Pod, "needs", strings.Join(needs, ", "))
+		d.Why = "needs " + strings.Join(needs, ", ")
+		sh.result.Unchecked = listed(sh.result.Unchecked, d)
+		sh.s.log.Warn("berth would leave this pod Pending", "pod", d.Pod, "why", d.Why)
 		return
 	}
 	if slices.Contains(e.Ties(pod), node) {
@@ -117,8 +119,11 @@ func (sh *shadow) judge(pod *v1.Pod, node string) {
 		sh.best.Inc()
 		return
 	}
-	if d.Why = sh.refusal(pod, node); d.Why == "" {
-		d.Why = preference(e.Explain(pod), node)
+	x := e.Explain(pod)
+	if d.Why = sh.refusal(x, node); d.Why == "" {
+		if d.Why = preference(x, node); sh.s.extenders.For(pod).Advises() {
+			d.Why += "; its extenders were not asked"
+		}
 		sh.allow(d)
 		return
 	}
@@ -128,11 +133,37 @@ func (sh *shadow) judge(pod *v1.Pod, node string) {
 
 // refusal says why a node cannot take a pod, or is empty if it can. Room that
 // is held for others does not count, since the other scheduler publishes its nominations late.
-func (sh *shadow) refusal(pod *v1.Pod, node string) string {
-	if sh.s.nodes[node] == nil {
+func (sh *shadow) refusal(x engine.Explanation, node string) string {
+	verdict, exists := verdictOn(x, node)
+	if !exists {
 		return "the node does not exist"
 	}
-	return describe(sh.s.engine.Check(pod, node))
+	if len(verdict.Reasons) == 0 || !sh.isNominated(node, x.Pod) {
+		return describe(verdict.Reasons)
+	}
+	// Check overlooks nominations, but also the profile. So a reason must come from both.
+	firm := sh.s.engine.Check(x.Pod, node)
+	return describe(slices.DeleteFunc(firm, func(r rules.Reason) bool {
+		return !slices.ContainsFunc(verdict.Reasons, func(other rules.Reason) bool { return other.Message == r.Message })
+	}))
+}
+
+// isNominated reports whether another pod than this one waits for the node.
+func (sh *shadow) isNominated(node string, besides *v1.Pod) bool {
+	for uid, p := range sh.s.pending {
+		if uid != besides.UID && p.pod.Status.NominatedNodeName == node {
+			return true
+		}
+	}
+	return false
+}
+
+func verdictOn(x engine.Explanation, node string) (engine.NodeVerdict, bool) {
+	i := slices.IndexFunc(x.Nodes, func(v engine.NodeVerdict) bool { return v.Name == node })
+	if i < 0 {
+		return engine.NodeVerdict{}, false
+	}
+	return x.Nodes[i], true
 }
 
 func (sh *shadow) lookAgain(uid types.UID) {
@@ -141,7 +172,7 @@ func (sh *shadow) lookAgain(uid types.UID) {
 	// A pod that has gone cannot be judged again, as its place may have been taken.
 	if now, ok := sh.s.objects[uid].(*v1.Pod); ok {
 		why := d.Why
-		sh.s.guard(now, func() { why = sh.refusal(d.pod, d.Node) })
+		sh.s.guard(now, func() { why = sh.refusal(sh.s.engine.Explain(d.pod), d.Node) })
 		if why == "" {
 			d.Why = "allowed only by changes that berth saw just after the binding"
 			sh.allow(d.Disagreement)
@@ -178,10 +209,7 @@ func listed(list []Disagreement, d Disagreement) []Disagreement {
 
 // preference says why berth would not choose a node that has room for the pod.
 func preference(x engine.Explanation, node string) string {
-	verdict := func(name string) engine.NodeVerdict {
-		return x.Nodes[slices.IndexFunc(x.Nodes, func(v engine.NodeVerdict) bool { return v.Name == name })]
-	}
-	theirs := verdict(node)
+	theirs, _ := verdictOn(x, node)
 	switch {
 	case len(theirs.Reasons) > 0:
 		return "room there is held for a nominated pod: " + describe(theirs.Reasons)
@@ -190,7 +218,7 @@ func preference(x engine.Explanation, node string) string {
 	case x.Node == x.Pod.Status.NominatedNodeName:
 		return "the pod was nominated to " + x.Node
 	}
-	ours := verdict(x.Node)
+	ours, _ := verdictOn(x, x.Node)
 	var leads []string
 	for i, score := range ours.Scores {
 		if lead := score.Points - theirs.Scores[i].Points; lead != 0 {

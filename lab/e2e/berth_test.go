@@ -31,6 +31,7 @@ type berth struct {
 	schedulerName string
 	cmd           *exec.Cmd
 	logPath       string
+	stdout        strings.Builder // complete once it has exited
 	address       string
 	exited        chan struct{}
 }
@@ -47,19 +48,26 @@ func (c *cluster) run(flags ...string) *berth {
 // start is run without the wait for readiness.
 func (c *cluster) start(flags ...string) *berth {
 	c.t.Helper()
-	dir := c.t.TempDir()
-	b := &berth{c: c, schedulerName: v1.DefaultSchedulerName, logPath: filepath.Join(dir, "log"), exited: make(chan struct{})}
+	b := c.launch(must(sandboxtest.RacingBerthBinary()), append([]string{
+		"run", "--kubeconfig", c.schedulerKubeconfig(c.t.TempDir()), "--scheduler-name", v1.DefaultSchedulerName,
+		"--leader-elect=false", "--listen=127.0.0.1:0", "--log-format=json",
+	}, flags...)...)
 	if i := slices.Index(flags, "--scheduler-name"); i >= 0 {
 		b.schedulerName = flags[i+1]
 	}
+	b.address = b.awaitLog(`"address":"(.*?)"`)[1]
+	return b
+}
+
+// launch starts a scheduler with just these arguments.
+func (c *cluster) launch(program string, args ...string) *berth {
+	c.t.Helper()
+	b := &berth{c: c, schedulerName: v1.DefaultSchedulerName, logPath: filepath.Join(c.t.TempDir(), "log"), exited: make(chan struct{})}
 	log := must(os.Create(b.logPath))
 	defer log.Close()
-	b.cmd = exec.Command(must(sandboxtest.RacingBerthBinary()), append([]string{
-		"run", "--kubeconfig", c.schedulerKubeconfig(dir), "--scheduler-name", b.schedulerName,
-		"--leader-elect=false", "--listen=127.0.0.1:0", "--log-format=json",
-	}, flags...)...)
-	b.cmd.Stderr = log
-	b.cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+	b.cmd = exec.Command(program, args...)
+	b.cmd.Stdout, b.cmd.Stderr = &b.stdout, log
+	b.cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0", "KUBECONFIG="+os.DevNull)
 	sandboxtest.DieWithParent(b.cmd)
 	c.check(b.cmd.Start())
 	go func() {
@@ -67,7 +75,6 @@ func (c *cluster) start(flags ...string) *berth {
 		close(b.exited)
 	}()
 	c.t.Cleanup(b.finish)
-	b.address = b.awaitLog(`"address":"(.*?)"`)[1]
 	return b
 }
 

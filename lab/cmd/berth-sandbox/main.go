@@ -1,5 +1,5 @@
 // Command berth-sandbox runs a Kubernetes cluster with simulated kubelets in one
-// process, and doubles as kubectl.
+// process, and doubles as kubectl and kube-scheduler.
 package main
 
 import (
@@ -22,6 +22,9 @@ func main() {
 		runKubectl(os.Args[1:])
 		return
 	}
+	if len(os.Args) > 1 && os.Args[1] == "kube-scheduler" {
+		runKubeScheduler(os.Args[1:])
+	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second interrupt ends the process at once
@@ -43,7 +46,8 @@ func newCommand() *cobra.Command {
 etcd and controller manager, a scheduler, and simulated kubelets. DIR/kubeconfig
 appears once it is ready.
 
-"berth-sandbox kubectl ..." is the real kubectl.`,
+"berth-sandbox kubectl ..." is the real kubectl, and "berth-sandbox kube-scheduler ..."
+the real kube-scheduler.`,
 		Example: `  berth-sandbox --dir .sandbox --nodes 6 --zones 3
   KUBECONFIG=.sandbox/kubeconfig berth-sandbox kubectl get nodes`,
 		Args:          cobra.NoArgs,
