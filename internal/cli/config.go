@@ -19,13 +19,10 @@ func newConfigFlag(cmd *cobra.Command) *configFlag {
 
 // read prints the file's notes. Without the flag it returns the zero configuration.
 func (f *configFlag) read(cmd *cobra.Command) (config.Config, error) {
-	switch {
-	case !cmd.Flags().Changed("config"):
+	if !cmd.Flags().Changed("config") {
 		return config.Config{}, nil
-	case f.path == "":
-		return config.Config{}, errors.New("--config needs a path, and it is empty")
 	}
-	c, err := config.Read(f.path)
+	c, err := f.load()
 	if err != nil {
 		return config.Config{}, err
 	}
@@ -33,4 +30,11 @@ func (f *configFlag) read(cmd *cobra.Command) (config.Config, error) {
 		notef(cmd, "%s", text)
 	}
 	return *c, nil
+}
+
+func (f *configFlag) load() (*config.Config, error) {
+	if f.path == "" {
+		return nil, errors.New("--config needs a path, and it is empty")
+	}
+	return config.Read(f.path)
 }

@@ -20,7 +20,7 @@ type runFlags struct {
 	flags          *pflag.FlagSet
 	options        live.Options
 	dropIn, shadow bool
-	configFile     string
+	config         *configFlag
 	kube           kubeFlags
 	election       electionFlags
 	secure         secureFlags
@@ -55,7 +55,7 @@ pods, its Lease, its command line and its secure port.`,
 	flags := cmd.Flags()
 	f.flags = flags
 	flags.StringVar(&f.options.SchedulerName, "scheduler-name", live.DefaultSchedulerName, "place the pods whose schedulerName is `NAME`; default-scheduler with --drop-in or --shadow")
-	flags.StringVar(&f.configFile, "config", "", "KubeSchedulerConfiguration `FILE` with profiles, extenders and other settings")
+	f.config = newConfigFlag(cmd)
 	flags.BoolVar(&f.dropIn, "drop-in", false, "stand in for kube-scheduler")
 	flags.BoolVar(&f.shadow, "shadow", false, "write nothing; judge the bindings of the cluster's present scheduler")
 	flags.BoolVar(&f.options.TaintEviction, "taint-eviction", false, "evict pods for NoExecute taints, which the controller manager normally does")
@@ -131,10 +131,10 @@ func (f *runFlags) resolve() (notes []string, err error) {
 	if err := f.stock.apply(&f.log); err != nil {
 		return nil, err
 	}
-	if f.configFile == "" {
+	if !f.flags.Changed("config") {
 		return f.stock.notes(), nil
 	}
-	file, err := config.Read(f.configFile)
+	file, err := f.config.load()
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func (f *runFlags) configure(file *config.Config) error {
 	opts.InitialBackoff, opts.MaxBackoff = file.InitialBackoff, file.MaxBackoff
 	if name := opts.SchedulerName; f.flags.Changed("scheduler-name") {
 		if file.Profiles[name] == nil {
-			return fmt.Errorf("--scheduler-name %q: %s has no such profile, only %s", name, f.configFile, strings.Join(file.SchedulerNames(), ", "))
+			return fmt.Errorf("--scheduler-name %q: %s has no such profile, only %s", name, f.config.path, strings.Join(file.SchedulerNames(), ", "))
 		}
 		opts.Profiles = map[string]*rules.Profile{name: file.Profiles[name]}
 	}

@@ -18,8 +18,10 @@ import (
 var update = flag.Bool("update", false, "write the actual output into the scripts and the docs")
 
 func TestMain(m *testing.M) {
+	berth := func() { os.Exit(cli.Main(cli.ArgsFor(os.Args), os.Stdin, os.Stdout, os.Stderr)) }
 	testscript.Main(m, map[string]func(){
-		"berth": func() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) },
+		"berth":          berth,
+		"kube-scheduler": berth,
 	})
 }
 

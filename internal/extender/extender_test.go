@@ -55,7 +55,9 @@ func wantError(t *testing.T, err error, want string) {
 }
 
 func TestAdvise(t *testing.T) {
-	filter := func(answer string) configv1.Extender { return configv1.Extender{FilterVerb: answer, NodeCacheCapable: true} }
+	filter := func(answer string) configv1.Extender {
+		return configv1.Extender{FilterVerb: answer, NodeCacheCapable: true}
+	}
 	ignorable := func(e configv1.Extender) configv1.Extender { e.Ignorable = true; return e }
 	refused := func(why string) engine.Opinion { return engine.Opinion{Refused: true, Message: why} }
 	for name, c := range map[string]struct {
@@ -106,7 +108,9 @@ func TestAdvise(t *testing.T) {
 
 func TestPreempt(t *testing.T) {
 	victim, other := &v1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "victim"}}, &v1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "other"}}
-	find := func(node string, uid types.UID) *v1.Pod { return map[string]*v1.Pod{"a/other": other}[node+"/"+string(uid)] }
+	find := func(node string, uid types.UID) *v1.Pod {
+		return map[string]*v1.Pod{"a/other": other}[node+"/"+string(uid)]
+	}
 	for _, c := range []struct {
 		answer    string
 		ignorable bool

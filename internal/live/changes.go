@@ -68,7 +68,7 @@ func (s *scheduler) unboundPodChanged(pod *v1.Pod) {
 		p = &pending{desk: s.deskFor(pod)}
 		s.pending[pod.UID] = p
 	}
-	if p.pod == nil || len(p.pod.Spec.SchedulingGates) > 0 {
+	if p.pod == nil || len(p.pod.Spec.SchedulingGates) > 0 && !s.engine.Profile(pod).IgnoreGates {
 		p.since = time.Now()
 	}
 	if p.pod != nil && workloadOf(p.pod) != workloadOf(pod) {
