@@ -3,30 +3,31 @@ package cli
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"io"
 
 	"github.com/berth-sched/berth/internal/manifest"
 	"github.com/berth-sched/berth/internal/sim"
 )
 
-// fileReader reads the manifests of -f, on the command line or in a step.
+// fileReader reads the manifests of -f and -k, on the command line or in a step.
 type fileReader struct {
 	stdin *rereader
 	// namespace is that of -n, and fallback the one that applies without it.
 	namespace, fallback string
 }
 
-// read takes the namespace of a step's own -n, or "".
-func (r fileReader) read(paths []string, recursive bool, namespace string) (manifest.Input, error) {
-	if len(paths) == 0 {
-		return manifest.Input{}, nil
-	}
-	input, err := manifest.Read(paths, manifest.Options{
-		Recursive: recursive, Namespace: cmp.Or(namespace, r.namespace), DefaultNamespace: r.fallback, Stdin: r.stdin.open(),
-	})
+// read applies the reader's namespace unless the options have one, that of a step's own -n.
+func (r fileReader) read(paths []string, options manifest.Options) (manifest.Input, error) {
+	options.Namespace = cmp.Or(options.Namespace, r.namespace)
+	options.DefaultNamespace, options.Stdin = r.fallback, r.stdin.open()
+	return manifest.Read(paths, options)
+}
+
+// readChange reads the files of the command line.
+func (r fileReader) readChange(f *scenarioFlags) (manifest.Input, error) {
+	input, err := r.read(f.files, manifest.Options{Recursive: f.recursive, Kustomizations: f.kustomizations})
 	if err != nil { // one fault must not hide those that only validation finds
-		err = errors.Join(err, sim.Validate(input.Objects))
+		err = manifest.Join(err, sim.Validate(input.Objects))
 	}
 	return input, err
 }
@@ -34,10 +35,20 @@ func (r fileReader) read(paths []string, recursive bool, namespace string) (mani
 // rereader lets the standard input be read again, as each trial of a plan does.
 type rereader struct {
 	from io.Reader
-	seen bytes.Buffer
+	// seen is in pieces, as one buffer that doubles would take four times the input.
+	seen [][]byte
 }
 
 // open returns a reader from the start, which is good until the next call.
 func (r *rereader) open() io.Reader {
-	return io.MultiReader(bytes.NewReader(r.seen.Bytes()), io.TeeReader(r.from, &r.seen))
+	var parts []io.Reader
+	for _, piece := range r.seen {
+		parts = append(parts, bytes.NewReader(piece))
+	}
+	return io.MultiReader(append(parts, io.TeeReader(r.from, r))...)
+}
+
+func (r *rereader) Write(piece []byte) (int, error) {
+	r.seen = append(r.seen, bytes.Clone(piece))
+	return len(piece), nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -20,14 +21,15 @@ import (
 
 // scenarioFlags describe a cluster and a change to it. All offline commands have them.
 type scenarioFlags struct {
-	source    sourceFlags
-	config    *configFlag
-	files     []string
-	recursive bool
-	namespace string
-	steps     []stepArg
-	startup   time.Duration
-	seed      uint64
+	source         sourceFlags
+	config         *configFlag
+	files          []string
+	recursive      bool
+	kustomizations []string
+	namespace      string
+	steps          []stepArg
+	startup        time.Duration
+	seed           uint64
 }
 
 func newScenarioFlags(cmd *cobra.Command, kube *kubeFlags) *scenarioFlags {
@@ -40,12 +42,13 @@ func newScenarioFlags(cmd *cobra.Command, kube *kubeFlags) *scenarioFlags {
 		return nil
 	})
 	flags.BoolVarP(&f.recursive, "recursive", "R", false, "read the folders within a folder too")
+	flags.StringArrayVarP(&f.kustomizations, "kustomize", "k", nil, "apply what Kustomize builds from `DIR`, after the -f files (repeatable)")
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "`NAME` of the namespace, for objects and steps that name none")
 	flags.Func("then", "then run a `STEP` in kubectl's words (repeatable)", func(text string) error {
 		f.steps = append(f.steps, stepArg{text: text})
 		return nil
 	})
-	flags.Func("steps", "then run the steps in `FILE`, one a line (repeatable)", func(path string) error {
+	flags.Func("steps", "then run the steps in `FILE` or -, one a line (repeatable)", func(path string) error {
 		f.steps = append(f.steps, stepArg{text: path, isFile: true})
 		return nil
 	})
@@ -75,11 +78,13 @@ func (f *scenarioFlags) check(given func(flag string) bool) error {
 	switch {
 	case f.startup < 0:
 		return fmt.Errorf("--startup must not be negative, not %s", f.startup)
-	case slices.Contains(f.files, ""), given("snapshot") && f.source.snapshot == "":
+	case slices.Contains(f.files, ""), slices.Contains(f.kustomizations, ""), given("snapshot") && f.source.snapshot == "":
 		// In a script, that is a variable left unset. A plan of nothing would pass.
-		return errors.New("-f and --snapshot need a path, and one is empty")
+		return errors.New("-f, -k and --snapshot need a path, and one is empty")
 	case f.source.snapshot == "-" && slices.Contains(f.files, "-"):
 		return errors.New("only one of --snapshot and -f can read the standard input")
+	case slices.Contains(f.steps, stepArg{"-", true}) && (f.source.snapshot == "-" || slices.Contains(f.files, "-")):
+		return errors.New("--steps cannot read the standard input, as -f or --snapshot does")
 	case f.namespace != "" && len(validation.IsDNS1123Label(f.namespace)) > 0:
 		return fmt.Errorf("-n %q is not the name of a namespace, which has lower-case letters, digits and hyphens", f.namespace)
 	}
@@ -91,7 +96,7 @@ func (f *scenarioFlags) read(cmd *cobra.Command) (*scenario, error) {
 	if err := f.check(cmd.Flags().Changed); err != nil {
 		return nil, err
 	}
-	steps, err := f.readSteps()
+	steps, err := f.readSteps(cmd.InOrStdin())
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +106,7 @@ func (f *scenarioFlags) read(cmd *cobra.Command) (*scenario, error) {
 	}
 	stdin := &rereader{from: cmd.InOrStdin()}
 	reader := fileReader{stdin: stdin, namespace: f.namespace, fallback: metav1.NamespaceDefault}
-	input, err := reader.read(f.files, f.recursive, "")
+	input, err := reader.readChange(f)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +117,7 @@ func (f *scenarioFlags) read(cmd *cobra.Command) (*scenario, error) {
 	// As with kubectl, a context's namespace is the default. Only the files can tell whether a context is used.
 	if from == fromLiveCluster && f.namespace == "" {
 		if reader.fallback = f.source.kube.namespace(); reader.fallback != metav1.NamespaceDefault {
-			if input, err = reader.read(f.files, f.recursive, ""); err != nil {
+			if input, err = reader.readChange(f); err != nil {
 				return nil, err
 			}
 		}
@@ -124,20 +129,22 @@ func (f *scenarioFlags) read(cmd *cobra.Command) (*scenario, error) {
 	s := &scenario{objects: objects, files: input.Objects, steps: steps, warnings: warnings}
 	s.warn(input.Warnings)
 	s.options = sim.Options{Config: configuration, Startup: f.startup, Seed: f.seed, Namespace: cmp.Or(f.namespace, reader.fallback),
-		Read: func(paths []string, recursive bool, namespace string) ([]manifest.Object, error) {
-			input, err := reader.read(paths, recursive, namespace)
+		Read: func(files step.Files) ([]manifest.Object, error) {
+			input, err := reader.read(files.Paths, manifest.Options{
+				Recursive: files.Recursive, Kustomizations: files.Kustomizations(), Namespace: files.Namespace,
+			})
 			s.warn(input.Warnings)
 			return input.Objects, err
 		}}
 	return s, nil
 }
 
-func (f *scenarioFlags) readSteps() ([]step.Step, error) {
+func (f *scenarioFlags) readSteps(stdin io.Reader) ([]step.Step, error) {
 	var steps []step.Step
 	var faults []error
 	for _, arg := range f.steps {
 		if arg.isFile {
-			several, err := step.ReadFile(arg.text)
+			several, err := step.ReadFile(arg.text, stdin)
 			steps, faults = append(steps, several...), append(faults, err)
 		} else {
 			one, err := step.Parse(arg.text)

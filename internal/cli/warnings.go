@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-sched/berth/internal/manifest"
 	"github.com/berth-sched/berth/internal/sim"
+	"github.com/berth-sched/berth/internal/step"
 	"github.com/berth-sched/berth/internal/suggest"
 	"github.com/berth-sched/berth/internal/warn"
 )
@@ -45,8 +46,8 @@ func (f *warningFlags) find(plan warn.Plan, given []sim.Warning) ([]sim.Warning,
 // keepingFiles returns the options, changed so that what steps read is appended to files.
 func keepingFiles(options sim.Options, files *[]manifest.Object) sim.Options {
 	read := options.Read
-	options.Read = func(paths []string, recursive bool, namespace string) ([]manifest.Object, error) {
-		objects, err := read(paths, recursive, namespace)
+	options.Read = func(named step.Files) ([]manifest.Object, error) {
+		objects, err := read(named)
 		*files = append(*files, objects...)
 		return objects, err
 	}

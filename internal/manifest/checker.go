@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -73,14 +74,28 @@ func (c checker) checkFields(members map[string]jsontext.Value, fields map[strin
 		if t, known := fields[name]; known {
 			errs = append(errs, c.check(members[name], t, at)...)
 		} else if isStrict {
-			errs = append(errs, &Error{Field: at, Message: fmt.Sprintf("unknown field %q%s", name, fieldHint(name, fields))})
+			fault := &Error{Field: at, Message: fmt.Sprintf("unknown field %q", name)}
+			if errs = append(errs, fault); len(errs) <= maxErrorsOfAnObject { // the others are only counted
+				fault.Message += fieldHint(name, fields)
+			}
 		}
 	}
 	return errs
 }
 
-// fieldsOf returns the types of a struct's fields by their names in JSON.
+// knownFields holds the results of fieldsOf, which a hint wants for hundreds of types.
+var knownFields sync.Map
+
+// fieldsOf returns the types of a struct's fields by their names in JSON. The map is shared.
 func fieldsOf(t reflect.Type) map[string]reflect.Type {
+	fields, ok := knownFields.Load(t)
+	if !ok {
+		fields, _ = knownFields.LoadOrStore(t, listFields(t))
+	}
+	return fields.(map[string]reflect.Type)
+}
+
+func listFields(t reflect.Type) map[string]reflect.Type {
 	fields := map[string]reflect.Type{}
 	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
 		t = t.Elem()

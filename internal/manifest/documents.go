@@ -8,7 +8,6 @@ import (
 	"iter"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/berth-sched/berth/internal/parallel"
@@ -53,52 +52,27 @@ func documents(text []byte, first Source) iter.Seq[document] {
 	}
 }
 
-// values returns what a document holds: one value, or none if it is empty, or
-// several if it is a stream of JSON, which needs no converting.
+// values returns what a document holds.
 func (d document) values() []Entry {
 	if d.err != nil {
 		return []Entry{{Err: d.err}}
 	}
-	if kubeyaml.IsJSONBuffer(d.text) {
-		return d.jsonValues()
-	}
 	if values, ok := d.blockListValues(); ok {
 		return values
 	}
-	return d.yamlValues()
+	return d.decode()
 }
 
-func (d document) jsonValues() []Entry {
-	var values []Entry
-	for tokens := newTokens(bytes.NewReader(d.text), d.start); ; {
-		value, source, err := tokens.value()
-		if err == nil {
-			values = append(values, jsonEntry(value, source))
-			continue
-		}
-		if errors.Is(err, io.EOF) {
-			return values
-		}
-		// Flow style starts like JSON, and JSON may have YAML's comments.
-		asYAML := d.yamlValues()
-		if len(asYAML) == 1 && asYAML[0].Err != nil && jsonStart.Match(d.text) {
-			return append(values, Entry{Err: tokens.explain(err)})
-		}
-		return asYAML
-	}
+// from returns the document from an offset on.
+func (d document) from(offset int) document {
+	return document{text: d.text[offset:], start: d.atOffset(offset)}
 }
 
-func (d document) yamlValues() []Entry {
-	outline, fault := d.inspect()
-	if fault != nil {
-		return []Entry{{Err: fault}}
-	}
-	var value runtime.RawExtension
-	if err := kubeyaml.NewYAMLToJSONDecoder(bytes.NewReader(d.text)).Decode(&value); err != nil {
-		return []Entry{{Err: d.explain(err)}}
-	}
-	if len(value.Raw) == 0 {
-		return nil
-	}
-	return []Entry{{Type: typeOf(value.Raw), JSON: value.Raw, Source: Source{d.start.File, outline.line()}, outline: outline}}
+// at turns a line of the document into one of the file.
+func (d document) at(line int) Source {
+	return Source{d.start.File, d.start.Line + line - 1}
+}
+
+func (d document) atOffset(offset int) Source {
+	return d.at(1 + countLines(d.text[:max(offset, 0)]))
 }

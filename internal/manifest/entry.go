@@ -3,6 +3,7 @@ package manifest
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"iter"
 	"regexp"
@@ -42,7 +43,9 @@ func Entries(file string, r io.Reader) iter.Seq[Entry] {
 			}
 			rest, start = io.MultiReader(bytes.NewReader(tokens.UnreadBuffer()), buffered), tokens.position()
 		}
-		if text, err := readAll(rest); err != nil {
+		if text, err := readAll(rest); errors.Is(err, errTooLarge) {
+			yield(Entry{Err: Source{File: file}.errorf("%v for YAML; JSON has no such limit", err)})
+		} else if err != nil {
 			yield(Entry{Err: fileError(file, err)})
 		} else {
 			textEntries(text, start)(yield)
@@ -82,6 +85,9 @@ func (e Entry) name() string {
 
 // object decodes the entry strictly. With errors it may return a faulty object.
 func (e Entry) object() (Object, Errors) {
+	if isKustomization(e) {
+		return Object{}, Errors{e.Source.errorf("this file is for Kustomize, not for the cluster; give its folder with -k")}
+	}
 	value, fault := newValue(e.Type)
 	if fault != nil {
 		return Object{}, e.located(Errors{fault})

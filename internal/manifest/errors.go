@@ -44,6 +44,28 @@ func (errs Errors) Err() error {
 	return errs
 }
 
+// Join returns the faults of several errors together: those of each file by
+// line, and the files as they first come up. Any other error comes last.
+func Join(failures ...error) error {
+	var all Errors
+	var others []error
+	for _, err := range failures {
+		if errs, ok := errors.AsType[Errors](err); ok {
+			all = append(all, errs...)
+		} else {
+			others = append(others, err)
+		}
+	}
+	first := map[string]int{}
+	for i, err := range slices.Backward(all) {
+		first[err.Source.File] = i
+	}
+	slices.SortStableFunc(all, func(a, b *Error) int {
+		return cmp.Or(first[a.Source.File]-first[b.Source.File], a.Source.Line-b.Source.Line)
+	})
+	return errors.Join(all.Err(), errors.Join(others...))
+}
+
 func (errs Errors) byLine() Errors {
 	slices.SortStableFunc(errs, func(a, b *Error) int { return cmp.Compare(a.Source.Line, b.Source.Line) })
 	return errs

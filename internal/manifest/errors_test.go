@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand"
+	"os"
 	"strings"
 	"testing"
 
@@ -52,6 +53,8 @@ func TestLimitsAndUnreadableText(t *testing.T) {
 	}
 	for name, c := range map[string]struct{ text, want string }{
 		"nested aliases":     {laughs, "aliases expand the document past the limit of 100 times"},
+		"aliases after JSON": {nodeJSON + "\n" + laughs, "aliases expand"},
+		"aliases in an item": {listOf(laughs), "aliases expand"},
 		"long aliased text":  {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 500) + "]", ":2: aliases expand"},
 		"deep YAML":          {"a: " + strings.Repeat("[", 20_000), ":1: nested deeper than the limit of 10000"},
 		"deep JSON":          {`{"a": ` + strings.Repeat("[", 20_000), ":1: nested deeper than the limit of 10000"},
@@ -72,6 +75,23 @@ func TestLimitsAndUnreadableText(t *testing.T) {
 	for entry := range manifest.Entries("f", io.MultiReader(strings.NewReader(`{"items": ["`), endless{})) {
 		if want := "f:1: one object is larger than the limit of 128 MiB"; fmt.Sprint(entry.Err) != want {
 			t.Errorf("endless object: got %v, want %s", entry.Err, want)
+		}
+	}
+}
+
+func TestLargeFilesAreRefusedUnread(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for name, mebibytes := range map[string]int64{"a.yaml": 128, "b.yaml": 129} {
+		if err := errors.Join(os.WriteFile(name, nil, 0o600), os.Truncate(name, mebibytes<<20)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for paths, want := range map[string]string{
+		"a.yaml b.yaml":              "b.yaml: larger than the limit of 128 MiB",
+		strings.Repeat("a.yaml ", 5): "a.yaml: with this one, the files are together larger than the limit of 512 MiB",
+	} {
+		if _, err := manifest.Read(strings.Fields(paths), manifest.Options{}); fmt.Sprint(err) != want {
+			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }

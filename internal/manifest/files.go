@@ -50,15 +50,35 @@ func displayName(path string) string {
 }
 
 func readText(path string, stdin io.Reader) ([]byte, error) {
-	if info, err := os.Stat(path); path != stdinPath && err == nil && info.Size() > maxTextBytes {
-		return nil, errTooLarge
-	}
 	file, _, err := Open(path, stdin)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
 	return readAll(Text(file))
+}
+
+// sizeOf returns the size of a file, or 0 if only reading it can tell.
+func sizeOf(path string) int64 {
+	if info, err := os.Stat(path); path != stdinPath && err == nil {
+		return info.Size()
+	}
+	return 0
+}
+
+// checkSizes refuses files that are too large, alone or together, before any is read.
+func checkSizes(files []string) *Error {
+	var total int64
+	for _, file := range files {
+		size := sizeOf(file)
+		if size > maxTextBytes {
+			return fileError(file, errTooLarge)
+		}
+		if total += size; total > maxTotalBytes {
+			return Source{File: file}.errorf("with this one, the files are together larger than the limit of %d MiB", maxTotalBytes>>20)
+		}
+	}
+	return nil
 }
 
 // readAll reads text that must fit in memory.

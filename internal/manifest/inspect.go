@@ -9,9 +9,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// inspect parses a YAML document without expanding it, and refuses what would
-// cost kubectl's decoder too much, or what it would drop or fail on without
-// naming a line. Faults of syntax are left for that decoder to report.
+// inspect parses a YAML document for its lines, and refuses what kubectl's decoder
+// drops, or fails on without naming a line. Faults of syntax are that decoder's to report.
 func (d document) inspect() (outline, *Error) {
 	found := outline{text: d.text, firstLine: d.start.Line, converted: true}
 	decoder := yaml.NewDecoder(bytes.NewReader(d.text))
@@ -20,9 +19,7 @@ func (d document) inspect() (outline, *Error) {
 		return found, nil //nolint:nilerr // see above
 	}
 	found.node = root.Content[0]
-
-	check := inspection{document: d, sizes: map[*yaml.Node]int{}, limit: min(maxAliasGrowth*len(d.text), 2*maxTextBytes)}
-	if _, fault := check.size(found.node); fault != nil {
+	if fault := d.notJSON(found.node); fault != nil {
 		return found, fault
 	}
 	if err := decoder.Decode(&next); !errors.Is(err, io.EOF) {
@@ -31,62 +28,25 @@ func (d document) inspect() (outline, *Error) {
 	return found, nil
 }
 
-type inspection struct {
-	document
-	// sizes holds the expanded size of each anchored node that has been walked
-	// to its end. An alias of any other node is within that node.
-	sizes map[*yaml.Node]int
-	limit int
-}
-
-// size returns about how many bytes a node takes once its aliases are expanded.
-func (in inspection) size(node *yaml.Node) (int, *Error) {
-	if node.Kind == yaml.AliasNode {
-		size, complete := in.sizes[node.Alias]
-		if !complete {
-			return 0, in.at(node.Line).errorf("the alias *%s is within its own anchor", node.Value)
-		}
-		return size, nil
-	}
-	if fault := in.notJSON(node); fault != nil {
-		return 0, fault
-	}
-	total := len(node.Value) + 1
-	for _, child := range node.Content {
-		size, fault := in.size(child)
-		if fault != nil {
-			return 0, fault
-		}
-		if total += size; total > in.limit {
-			return 0, in.at(child.Line).errorf("aliases expand the document past the limit of %d times its size, or %d MiB",
-				maxAliasGrowth, 2*maxTextBytes>>20)
-		}
-	}
-	if node.Anchor != "" {
-		in.sizes[node] = total
-	}
-	return total, nil
-}
-
 var notFinite = regexp.MustCompile(`(?i)^[-+]?\.(inf|nan)$`)
 
-// notJSON finds YAML that has no equal in JSON.
-func (in inspection) notJSON(node *yaml.Node) *Error {
+// notJSON finds YAML that has no equal in JSON, in a node or below it.
+func (d document) notJSON(node *yaml.Node) *Error {
 	if node.Tag == "!!float" && notFinite.MatchString(node.Value) {
-		return in.at(node.Line).errorf("YAML reads %s as a number that is not finite; put it in quotes", node.Value)
+		return d.at(node.Line).errorf("YAML reads %s as a number that is not finite; put it in quotes", node.Value)
 	}
 	for key := range pairs(node) {
 		switch key = resolve(key); {
 		case key.Kind == yaml.MappingNode && node.Style == yaml.FlowStyle:
-			return in.at(key.Line).errorf(unrenderedTemplate)
+			return d.at(key.Line).errorf(unrenderedTemplate)
 		case key.Kind != yaml.ScalarNode || key.Tag == "!!null":
-			return in.at(key.Line).errorf("a key must be text; put it in quotes")
+			return d.at(key.Line).errorf("a key must be text; put it in quotes")
+		}
+	}
+	for _, child := range node.Content {
+		if fault := d.notJSON(child); fault != nil {
+			return fault
 		}
 	}
 	return nil
-}
-
-// at turns a line of the document into one of the file.
-func (d document) at(line int) Source {
-	return Source{d.start.File, d.start.Line + line - 1}
 }

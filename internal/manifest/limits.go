@@ -7,6 +7,8 @@ const (
 	// maxTextBytes bounds text that is held in memory whole: a manifest, a YAML
 	// snapshot, or one object of a JSON snapshot.
 	maxTextBytes = 128 << 20
+	// maxTotalBytes bounds the files of one Read together.
+	maxTotalBytes = 512 << 20
 	// maxNesting is the depth at which the YAML and JSON libraries stop.
 	maxNesting = 10_000
 	// maxListNesting bounds Lists within Lists, as each level is read again.
@@ -14,6 +16,8 @@ const (
 	// maxAliasGrowth is how many times its written size a document may be once
 	// its aliases are expanded.
 	maxAliasGrowth = 100
+	// maxExpandedBytes is the most that it may then be in any case.
+	maxExpandedBytes = 256 << 20
 	// maxErrorsOfAnObject bounds the search for lines, each of which reads a mapping's keys.
 	maxErrorsOfAnObject = 500
 	// maxQuantityDigits and maxQuantityExponent keep quantities cheap:

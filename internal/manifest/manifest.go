@@ -23,6 +23,8 @@ import (
 type Options struct {
 	// Recursive reads the folders within a folder too.
 	Recursive bool
+	// Kustomizations are the folders of -k.
+	Kustomizations []string
 	// Namespace is that of -n. An object that names another is an error.
 	Namespace string
 	// DefaultNamespace applies if neither the object nor Namespace names one.
@@ -39,32 +41,43 @@ type Input struct {
 	Warnings []Warning
 }
 
-// Read reads files, folders, patterns and "-" as `kubectl apply -f` does. The
-// error is an Errors with every fault of every file; the Input then still holds
-// what could be decoded, so that the caller can add the faults that it finds.
+// Read reads files, folders, patterns and "-" as `kubectl apply -f` does, and then the
+// kustomizations. The error is an Errors with every fault of every file; the Input then
+// still holds what could be decoded, so that the caller can add the faults that it finds.
 func Read(paths []string, options Options) (Input, error) {
 	var input Input
 	files, errs := expand(paths, options.Recursive)
-	for _, file := range files {
-		errs = append(errs, input.readFile(file, options)...)
+	if fault := checkSizes(files); fault != nil {
+		return input, append(errs, fault)
 	}
-	if len(paths) > 0 && len(input.Objects) == 0 && len(errs) == 0 {
-		for _, file := range files {
-			errs = append(errs, Source{File: displayName(file)}.errorf("no objects found: it is empty or holds only comments"))
+	var ifEmpty Errors
+	for _, file := range files {
+		name := displayName(file)
+		if text, err := readText(file, options.Stdin); err != nil {
+			errs = append(errs, fileError(name, err))
+		} else {
+			errs = append(errs, input.add(name, text, options)...)
 		}
+		ifEmpty = append(ifEmpty, Source{File: name}.errorf("no objects found: it is empty or holds only comments"))
+	}
+	for _, folder := range options.Kustomizations {
+		if text, fault := kustomize(folder); fault != nil {
+			errs = append(errs, fault)
+		} else {
+			errs = append(errs, input.add(kustomized(folder), text, options)...)
+		}
+		ifEmpty = append(ifEmpty, Source{File: folder}.errorf("no objects found: the kustomization builds none"))
+	}
+	if len(input.Objects) == 0 && len(errs) == 0 {
+		errs = ifEmpty
 	}
 	input.Warnings = append(input.Warnings, repeatedObjects(input.Objects)...)
 	return input, errs.Err()
 }
 
-func (in *Input) readFile(path string, options Options) Errors {
-	text, err := readText(path, options.Stdin)
-	if err != nil {
-		return Errors{fileError(displayName(path), err)}
-	}
-	var errs Errors
-	entries := textEntries(text, Source{displayName(path), 1})
-	for _, result := range parallel.Map(entries, options.decode) {
+// add decodes the text of one file.
+func (in *Input) add(file string, text []byte, options Options) (errs Errors) {
+	for _, result := range parallel.Map(textEntries(text, Source{file, 1}), options.decode) {
 		if result.object.Value != nil {
 			in.Objects = append(in.Objects, result.object)
 		}

@@ -102,6 +102,9 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 		"JSON with a comment":  {nodeJSON + " # one\n---\n" + podJSON, [2]int{1, 3}},
 		"JSON with a float":    {nodeJSON + "\n" + strings.Replace(podJSON, "3", "3.0", 1), [2]int{1, 2}},
 		"YAML List":            {listOf(node, pod), [2]int{3, 7}},
+		"indented List":        {strings.NewReplacer("\n- ", "\n    - ", "\n  ", "\n      ").Replace(listOf(node, pod)), [2]int{3, 7}},
+		"JSON, then YAML":      {nodeJSON + "\n" + pod, [2]int{1, 2}},
+		"JSON with a null":     {nodeJSON + "\nnull\n" + podJSON, [2]int{1, 3}},
 		"alias across items":   {listOf("&n\n"+node, strings.Replace(pod, "apiVersion: v1", "<<: *n", 1)), [2]int{3, 8}},
 		"nested Lists":         {listOf(listOf(node), listOf(), pod), [2]int{5, 13}},
 		"JSON List":            {"{\n\t\"items\": [\n\t\t" + nodeJSON + ",\n\n\t\t" + podJSON + "],\n\"kind\": \"List\", \"apiVersion\": \"v1\"}", [2]int{3, 5}},
@@ -126,6 +129,13 @@ func TestAListIsNotCutWithinQuotes(t *testing.T) {
 	const text = "\nitems:\n- {apiVersion: v1, kind: Node}\n"
 	input := mustRead(t, "apiVersion: v1\nkind: ConfigMap\ndata: {a: '"+text+"'}\n")
 	if len(input.Objects) != 1 || !strings.Contains(input.Objects[0].Value.(*v1.ConfigMap).Data["a"], "kind: Node") {
+		t.Errorf("got %v", values(input))
+	}
+}
+
+func TestAnItemIsNotCutWithinQuotes(t *testing.T) {
+	input := mustRead(t, "kind: List\nitems:\n- {apiVersion: v1, kind: ConfigMap, data: {a: 'b\n- c'}}\n")
+	if len(input.Objects) != 1 || input.Objects[0].Value.(*v1.ConfigMap).Data["a"] != "b - c" {
 		t.Errorf("got %v", values(input))
 	}
 }
@@ -237,6 +247,7 @@ func TestHoldsPodTemplate(t *testing.T) {
 		custom + "spec: {schema: {properties: {containers: {type: array}}}}":       false,
 		custom + "spec: {containers: [a, b]}":                                      false,
 		"apiVersion: v1\nkind: Secret\nmetadata: {name: x}\ndata: {a: not-base64}": false,
+		"apiVersion: batch/v1\nkind: CronJob\nmetadata: {name: x}":                 true,
 		pod: false,
 	} {
 		if got := mustRead(t, text).Objects[0].HoldsPodTemplate(); got != want {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -65,11 +66,16 @@ func (o Object) Invalid(faults field.ErrorList) Errors {
 	return o.outline.place(errs, o.Source, o.Name())
 }
 
-// HoldsPodTemplate reports whether an object of an unknown kind describes pods,
-// which its controller would create unseen by berth.
+// HoldsPodTemplate reports whether an object is a CronJob, or is of an unknown kind
+// and describes pods. Its controller would create them unseen by berth.
 func (o Object) HoldsPodTemplate() bool {
-	u, ok := o.Value.(*unstructured.Unstructured)
-	return ok && holdsContainers(u.Object)
+	switch value := o.Value.(type) {
+	case *batchv1.CronJob:
+		return true
+	case *unstructured.Unstructured:
+		return holdsContainers(value.Object)
+	}
+	return false
 }
 
 // holdsContainers looks for a list called "containers". The schema of a

@@ -117,7 +117,7 @@ func (s splitter) items(tokens *tokens, list metav1.TypeMeta) error {
 	if open, err := tokens.ReadToken(); err != nil || open.Kind() != '[' {
 		return err
 	}
-	implied := metav1.TypeMeta{APIVersion: list.APIVersion, Kind: strings.TrimSuffix(list.Kind, "List")}
+	implied := impliedType(list)
 	outlines := s.document.outline.items()
 	for i := 0; tokens.PeekKind() != ']'; i++ {
 		value, source, err := tokens.value()
@@ -137,6 +137,11 @@ func (s splitter) items(tokens *tokens, list metav1.TypeMeta) error {
 	}
 	_, err := tokens.ReadToken()
 	return err
+}
+
+// impliedType is that of the items of a list such as a PodList. For a plain List it has no kind.
+func impliedType(list metav1.TypeMeta) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: list.APIVersion, Kind: strings.TrimSuffix(list.Kind, "List")}
 }
 
 func (s splitter) item(item Entry) bool {

@@ -115,10 +115,6 @@ func badSeparator(text []byte, start Source) *Error {
 	return start.errorf(`only a comment may follow "---" on its line`)
 }
 
-func (d document) atOffset(offset int) Source {
-	return d.at(1 + countLines(d.text[:max(offset, 0)]))
-}
-
 func (d document) lastLine() int {
 	return 1 + countLines(bytes.TrimRight(d.text, "\n"))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/berth-sched/berth/internal/manifest"
 	"github.com/berth-sched/berth/internal/sim/clock"
 	"github.com/berth-sched/berth/internal/sim/undo"
+	"github.com/berth-sched/berth/internal/step"
 )
 
 // Options adjust a simulation. The zero value is ready for use.
@@ -27,9 +28,9 @@ type Options struct {
 	Seed uint64
 	// Namespace is that of steps that name none. It defaults to "default".
 	Namespace string
-	// Read reads the files that a step names, into the given namespace if that is not empty.
+	// Read reads the files that a step names, all their objects.
 	// It defaults to [manifest.Read]. Objects that it returns with an error are validated, to report all at once.
-	Read func(paths []string, recursive bool, namespace string) ([]manifest.Object, error)
+	Read func(step.Files) ([]manifest.Object, error)
 	// BeforePreempting, if set, is called while the victims of a pod are still untouched.
 	// It may ask the engine questions, and nothing else.
 	BeforePreempting func(pod *v1.Pod)
@@ -61,6 +62,8 @@ type Cluster struct {
 	skipped undo.Map[string, int]
 
 	messages messageCache
+	// strays are the ReplicaSets that a snapshot's pods name and it lacks, by the Deployment that it lacks too.
+	strays map[Ref][]Ref
 
 	// oldSerial is the serial of the last pod made before the change, and oldProblems what was wrong by then.
 	oldSerial   int

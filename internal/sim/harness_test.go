@@ -115,7 +115,7 @@ func (p plan) cluster(t testing.TB) *sim.Cluster {
 	} else {
 		objects = must(sim.MakeNodes(p.nodes, cmp.Or(p.zones, 1), nil))(t)
 	}
-	p.options.Read = func(paths []string, _ bool, _ string) ([]manifest.Object, error) { return read(p.others[paths[0]]) }
+	p.options.Read = func(files step.Files) ([]manifest.Object, error) { return read(p.others[files.Paths[0]]) }
 	return must(sim.New(objects, p.options))(t)
 }
 

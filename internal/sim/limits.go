@@ -1,6 +1,11 @@
 package sim
 
-import "fmt"
+import (
+	"fmt"
+	"sync"
+
+	v1 "k8s.io/api/core/v1"
+)
 
 // The limits of a simulation. Input past one is refused before any work is done on it.
 const (
@@ -22,11 +27,17 @@ func tooMany(what string, count, limit int) error {
 
 // checkDemand refuses a step whose workloads ask for more pods than the limit, before any is made.
 func (c *Cluster) checkDemand(written []Ref) error {
-	total := 0
+	total, daemons := 0, 0
+	openNodes := sync.OnceValue(c.untaintedNodes)
 	for _, ref := range written {
 		o := c.get(ref)
 		if o == nil {
 			continue
+		}
+		if runsEverywhere(o) {
+			if daemons += openNodes(); daemons > MaxPods {
+				return o.errorf("%w", tooMany("pods of DaemonSets", daemons, MaxPods))
+			}
 		}
 		if total += demand(o); total > MaxReplicas {
 			return o.errorf("%w", tooMany("replicas in one step", total, MaxReplicas))
@@ -35,7 +46,25 @@ func (c *Cluster) checkDemand(written []Ref) error {
 	return nil
 }
 
-// demand is the most pods that a workload's spec can ask for. A DaemonSet's does not say, so maxPodsMade has to catch it.
+// runsEverywhere reports whether the object is a DaemonSet that nothing but a taint keeps off a node.
+func runsEverywhere(o *object) bool {
+	if o.ref.Kind != kindDaemonSet {
+		return false
+	}
+	spec := &o.spec().template.Spec
+	return spec.NodeName == "" && len(spec.NodeSelector) == 0 && (spec.Affinity == nil || spec.Affinity.NodeAffinity == nil)
+}
+
+func (c *Cluster) untaintedNodes() (count int) {
+	for _, o := range c.objects[kindNode] {
+		if len(o.value.(*v1.Node).Spec.Taints) == 0 {
+			count++
+		}
+	}
+	return count
+}
+
+// demand is the most pods that a workload's spec can ask for. A DaemonSet's does not say.
 func demand(o *object) int {
 	if o.ref.Kind == kindJob {
 		return jobDemand(o)

@@ -127,14 +127,23 @@ func (c *Cluster) supplyMissing(objects []runtime.Object, pods []*v1.Pod) {
 			}
 		}
 	}
+	c.strays = map[Ref][]Ref{}
 	for _, ref := range missingSets {
-		dash := strings.LastIndexByte(ref.Name, '-')
-		if deployment := c.get(Ref{kindDeployment, ref.Namespace, ref.Name[:max(dash, 0)]}); deployment != nil {
-			set := replicaSetFor(deployment, ref.Name[dash+1:], sizes[ref])
+		owner, hash := splitSetName(ref)
+		if deployment := c.get(owner); deployment != nil {
+			set := replicaSetFor(deployment, hash, sizes[ref])
 			set.Status.Replicas = *set.Spec.Replicas
 			supply(set)
+		} else {
+			c.strays[owner] = append(c.strays[owner], ref)
 		}
 	}
+}
+
+// splitSetName returns the Deployment that would give a ReplicaSet its name, and the hash in that.
+func splitSetName(set Ref) (deployment Ref, hash string) {
+	dash := strings.LastIndexByte(set.Name, '-')
+	return Ref{kindDeployment, set.Namespace, set.Name[:max(dash, 0)]}, set.Name[dash+1:]
 }
 
 func newNamespace(name string) *v1.Namespace {

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -23,19 +24,13 @@ func (c *Cluster) adoptOrphans(written []Ref) {
 			fresh[ref] = true
 		}
 	}
-	if len(fresh) == 0 {
-		return
-	}
-	sets := slices.DeleteFunc(c.list(kindReplicaSet, ""), func(set *object) bool { return ownerOf(set.value) != Ref{} })
 	pods := c.family(Ref{}).pods
-	if len(sets) == 0 && len(pods) == 0 {
+	if len(fresh) == 0 || len(c.looseSets) == 0 && len(pods) == 0 {
 		return
 	}
-	claimants := selectorIndex[*object]{}
-	for _, o := range c.workloads() {
-		claimants.add(o.ref.Namespace, o.spec().selector, o)
-	}
-	for _, set := range sets {
+	claimants := c.claimants(fresh)
+	for _, ref := range slices.SortedFunc(maps.Keys(c.looseSets), compareRefs) {
+		set := c.get(ref)
 		if o := firstClaimant(claimants, set.value, func(o *object) bool {
 			return o.ref.Kind == kindDeployment && (fresh[o.ref] || fresh[set.ref])
 		}); o != nil {
@@ -47,6 +42,25 @@ func (c *Cluster) adoptOrphans(written []Ref) {
 			c.setOwner(p, ownedBy(o))
 		}
 	}
+}
+
+// claimants returns the workloads that may adopt: any if an orphan is fresh, and otherwise the fresh ones.
+func (c *Cluster) claimants(fresh map[Ref]bool) selectorIndex[*object] {
+	var candidates []*object
+	for ref := range fresh {
+		if p := c.pods[ref]; c.looseSets[ref] || p != nil && p.owner == (Ref{}) {
+			candidates = c.workloads()
+			break
+		}
+		if o := c.get(ref); o != nil {
+			candidates = append(candidates, o)
+		}
+	}
+	index := selectorIndex[*object]{}
+	for _, o := range candidates {
+		index.add(o.ref.Namespace, o.spec().selector, o)
+	}
+	return index
 }
 
 // firstClaimant returns the first by name of the workloads that select the orphan and claim it, or nil.

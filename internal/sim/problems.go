@@ -82,11 +82,7 @@ func (c *Cluster) whyStuck(o *object) string {
 	updated, old := 0, 0
 	var blocker *pod
 	for _, p := range c.podsOf(o.ref) {
-		hash := p.revision()
-		if set := c.get(p.owner); set != nil && set != o {
-			hash = hashOfSet(set)
-		}
-		switch isNew := hash == o.wanted.hash; {
+		switch isNew := c.hashOfPod(p) == o.wanted.hash; {
 		case isNew && p.serving():
 			updated++
 		case !isNew && p.active():

@@ -85,6 +85,14 @@ func hashOfSet(set *object) string {
 	return set.ref.Name
 }
 
+// hashOfPod returns the hash of the revision that a workload's pod was made from.
+func (c *Cluster) hashOfPod(p *pod) string {
+	if set := c.get(p.owner); set != nil && set.ref.Kind == kindReplicaSet {
+		return hashOfSet(set)
+	}
+	return p.revision()
+}
+
 // revisionLabels returns the label that a StatefulSet or DaemonSet gives the pods of a revision.
 func revisionLabels(r revision) map[string]string {
 	if r.hash == "" {

@@ -7,13 +7,17 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/berth-sched/berth/internal/manifest"
 	"github.com/berth-sched/berth/internal/step"
+	"github.com/berth-sched/berth/internal/suggest"
 )
 
 // ErrNotFound is wrapped by the error for a name that the cluster does not have.
 var ErrNotFound = errors.New("not found")
+
+var errSelectsNothing = fmt.Errorf("what it selects is %w", ErrNotFound)
 
 func notFound(ref Ref) error {
 	if ref.Namespace == "" {
@@ -58,20 +62,29 @@ func (c *Cluster) perform(action step.Action) (err error) {
 // withFiles reads and validates the files of a step, and passes them on.
 func (c *Cluster) withFiles(files step.Files, use func([]manifest.Object) error) error {
 	objects, err := c.read(files)
-	if err := errors.Join(err, Validate(objects)); err != nil {
+	if err := manifest.Join(err, Validate(objects)); err != nil {
 		return err
+	}
+	if len(objects) == 0 {
+		return errSelectsNothing
 	}
 	return use(objects)
 }
 
-func (c *Cluster) read(files step.Files) ([]manifest.Object, error) {
+// read returns the objects of a step's files that its selector matches.
+func (c *Cluster) read(files step.Files) (objects []manifest.Object, err error) {
 	if c.options.Read != nil {
-		return c.options.Read(files.Paths, files.Recursive, files.Namespace)
+		objects, err = c.options.Read(files)
+	} else {
+		var input manifest.Input
+		input, err = manifest.Read(files.Paths, manifest.Options{
+			Recursive: files.Recursive, Kustomizations: files.Kustomizations(), Namespace: files.Namespace, DefaultNamespace: c.options.Namespace,
+		})
+		objects = input.Objects
 	}
-	input, err := manifest.Read(files.Paths, manifest.Options{
-		Recursive: files.Recursive, Namespace: files.Namespace, DefaultNamespace: c.options.Namespace,
-	})
-	return input.Objects, err
+	return slices.DeleteFunc(objects, func(o manifest.Object) bool {
+		return files.Labels != nil && !files.Labels.Matches(labels.Set(o.Value.(apiObject).GetLabels()))
+	}), err
 }
 
 // resolve returns the objects and pods that a step names. Unless they may be missing, naming none is an error.
@@ -80,7 +93,7 @@ func (c *Cluster) resolve(target step.Target, mayBeMissing bool) ([]Ref, error) 
 	if err != nil {
 		return nil, err
 	}
-	selects := false
+	selects := target.Files.Labels != nil
 	for _, r := range target.Refs {
 		ref := Ref{Kind: r.Kind.Kind, Name: r.Name}
 		if r.Kind.Namespaced && (r.Name != "" || !target.AllNamespaces) {
@@ -93,14 +106,14 @@ func (c *Cluster) resolve(target step.Target, mayBeMissing bool) ([]Ref, error) 
 		}
 	}
 	if selects && len(named) == 0 && !mayBeMissing {
-		return nil, fmt.Errorf("what it selects is %w", ErrNotFound)
+		return nil, errSelectsNothing
 	}
 	var found []Ref
 	seen := map[Ref]bool{}
 	for _, ref := range named {
 		switch exists := c.find(ref) != nil; {
 		case !exists && !mayBeMissing:
-			return nil, notFound(ref)
+			return nil, fmt.Errorf("%w%s", notFound(ref), c.hintFor(ref))
 		case exists && !seen[ref]:
 			found, seen[ref] = append(found, ref), true
 		}
@@ -108,14 +121,28 @@ func (c *Cluster) resolve(target step.Target, mayBeMissing bool) ([]Ref, error) 
 	return found, nil
 }
 
+// hintFor says what a name that the cluster does not have may have been meant for.
+func (c *Cluster) hintFor(missing Ref) string {
+	var names []string
+	for _, ref := range c.selected(missing.Kind, v1.NamespaceAll, step.Target{}) {
+		if ref.Name == missing.Name {
+			return fmt.Sprintf("; did you mean -n %s?", ref.Namespace)
+		}
+		if ref.Namespace == missing.Namespace {
+			names = append(names, ref.Name)
+		}
+	}
+	return suggest.Hint(missing.Name, names)
+}
+
 func (c *Cluster) namedInFiles(target step.Target) ([]Ref, error) {
-	if len(target.Files.Paths) == 0 {
+	if !target.Files.Given() {
 		return nil, nil
 	}
 	files, err := c.read(target.Files)
 	var named []Ref
 	for _, file := range files {
-		if value, ref, ok := identify(file.Value); ok && target.Selects(value) {
+		if _, ref, ok := identify(file.Value); ok {
 			named = append(named, ref)
 		}
 	}

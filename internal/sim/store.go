@@ -14,6 +14,8 @@ type store struct {
 	objects map[string]map[Ref]*object
 	// replicaSets holds the ReplicaSets of each Deployment.
 	replicaSets map[Ref]map[Ref]*object
+	// looseSets holds the ReplicaSets that have no controller.
+	looseSets map[Ref]bool
 	// down holds the names of the nodes that are not ready, and zoneSizes the number of nodes in each zone.
 	down      map[string]bool
 	zoneSizes map[zone]int
@@ -48,6 +50,7 @@ func newStore(size int) store {
 	return store{
 		objects:     map[string]map[Ref]*object{},
 		replicaSets: map[Ref]map[Ref]*object{},
+		looseSets:   map[Ref]bool{},
 		down:        map[string]bool{},
 		zoneSizes:   map[zone]int{},
 		rolling:     map[Ref]bool{},
@@ -163,6 +166,7 @@ func (s *store) indexObject(o *object, delta int) {
 	mark(s.rolling, o.ref, delta > 0 && o.rolling)
 	switch o.ref.Kind {
 	case kindReplicaSet:
+		mark(s.looseSets, o.ref, delta > 0 && ownerOf(o.value) == Ref{})
 		if owner := ownerOf(o.value); owner.Kind == kindDeployment {
 			file(s.replicaSets, owner, o, delta)
 		}

@@ -68,6 +68,9 @@ func (c *Cluster) write(old, now *object) {
 	}
 	c.revise(now)
 	c.put(old, now)
+	if old == nil && rolls(now.ref.Kind) {
+		c.inherit(now)
+	}
 }
 
 func (c *Cluster) updatePod(old *pod, value *v1.Pod, source string) {

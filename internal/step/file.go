@@ -1,15 +1,16 @@
 package step
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
-	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/google/shlex"
+
+	"github.com/berth-sched/berth/internal/manifest"
 )
 
 const (
@@ -19,14 +20,18 @@ const (
 	maxFileBytes = 16 << 20
 )
 
-// ReadFile reads a file that has one step on each line. Blank lines and
-// comments are skipped, and a backslash at the end of a line continues it. The
+// ReadFile reads a file that has one step on each line; "-" is stdin. Blank lines
+// and comments are skipped, and a backslash at the end of a line continues it. The
 // error has a line for each step that cannot be read.
-func ReadFile(path string) ([]Step, error) {
-	text, err := readText(path)
+func ReadFile(path string, stdin io.Reader) ([]Step, error) {
+	text, name, err := readText(path, stdin)
 	if err != nil {
 		return nil, err
 	}
+	return parseFile(name, text)
+}
+
+func parseFile(path, text string) ([]Step, error) {
 	var steps []Step
 	var errs []error
 	for number, line := range logicalLines(text) {
@@ -54,14 +59,14 @@ func logicalLines(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		var parts []string
 		number := 0
-		for line := range strings.Lines(text + "\n\n") { // a blank line ends a step that the file leaves open
+		for line := range strings.Lines(lineEnds.Replace(text) + "\n\n") { // a blank line ends a step that the file leaves open
 			number++
 			line = strings.TrimSpace(line)
 			if len(parts) == 0 && (line == "" || line[0] == '#') {
 				continue
 			}
-			part, continued := strings.CutSuffix(line, `\`)
-			if parts = append(parts, strings.TrimSpace(part)); continued {
+			part, continued := cutContinuation(line)
+			if parts = append(parts, part); continued {
 				continue
 			}
 			if !yield(number-len(parts)+1, strings.Join(parts, " ")) {
@@ -72,21 +77,34 @@ func logicalLines(text string) iter.Seq2[int, string] {
 	}
 }
 
-// readText reads UTF-8, or UTF-16 with a byte-order mark.
-func readText(path string) (string, error) {
-	file, err := os.Open(path)
+// cutContinuation takes the backslash off a line that goes on. As in a shell, one in a comment does not count.
+func cutContinuation(line string) (part string, continued bool) {
+	part, continued = strings.CutSuffix(line, `\`)
+	if continued && strings.Contains(line, "#") {
+		if _, err := shlex.Split(line); err == nil {
+			return line, false
+		}
+	}
+	return strings.TrimSpace(part), continued
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// readText returns a file's text, and what messages call the file.
+func readText(path string, stdin io.Reader) (text, name string, err error) {
+	file, name, err := manifest.Open(path, stdin)
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxFileBytes+1))
+	data, err := io.ReadAll(io.LimitReader(manifest.Text(file), maxFileBytes+1))
 	switch {
 	case err != nil:
-		return "", err
-	case len(text) > maxFileBytes:
-		return "", fmt.Errorf("%s: past the limit of %d MiB", path, maxFileBytes>>20)
-	case strings.ContainsRune(string(text), 0):
-		return "", fmt.Errorf("%s: is neither UTF-8 nor UTF-16 with a byte-order mark", path)
+		return "", "", err
+	case len(data) > maxFileBytes:
+		return "", "", fmt.Errorf("%s: past the limit of %d MiB", name, maxFileBytes>>20)
+	case bytes.ContainsRune(data, 0):
+		return "", "", fmt.Errorf("%s: is neither UTF-8 nor UTF-16 with a byte-order mark", name)
 	}
-	return string(text), nil
+	return string(data), name, nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -39,6 +40,15 @@ var steps = verbs{
 	"wait":     parseWait,
 }
 
+// refusedVerbs are words of runbooks that are no misspelling of a step.
+var refusedVerbs = map[string]string{
+	"get":      "it changes nothing, so leave it out",
+	"describe": "it changes nothing, so leave it out",
+	"status":   "a plan waits for each rollout by itself, so leave it out",
+	"undo":     "apply the earlier file, or set the earlier image",
+	"sleep":    "write wait and a duration, as in wait 90s",
+}
+
 // Parse reads one step, which may begin with "kubectl". Quotes, backslashes and
 // comments work as in a shell; nothing is expanded. The error quotes the text.
 func Parse(text string) (Step, error) {
@@ -57,6 +67,12 @@ func parseAt(source, text string) (Step, error) {
 	return s, nil
 }
 
+// These leave alone what follows a "=" or a ":", where an annotation or a patch may hold anything.
+var (
+	shellSyntax = regexp.MustCompile("^(\\|\\|?|&&?|<|>>?|`|[^=:]*;)$")
+	typeset     = regexp.MustCompile(`^[^=:/]*\x{A0}|^[–—−“”„‘’]`)
+)
+
 func split(text string) ([]string, error) {
 	words, err := shlex.Split(text)
 	switch {
@@ -64,12 +80,15 @@ func split(text string) ([]string, error) {
 		return nil, errors.New("a quote is not closed, or it ends in a backslash")
 	case len(words) == 0:
 		return nil, errors.New("it is empty")
-	case words[0] == "kubectl":
+	case words[0] == "kubectl" || words[0] == "kubectl.exe":
 		words = words[1:]
 	}
 	for _, word := range words {
-		if slices.Contains([]string{"|", "||", "&", "&&", ";", "<", ">", ">>"}, word) {
+		if shellSyntax.MatchString(word) {
 			return nil, fmt.Errorf("%q needs a shell, and a step is one command without one", word)
+		}
+		if typeset.MatchString(word) {
+			return nil, fmt.Errorf("%q has a typographic dash, quote or space, as text from a web page may; type it again", word)
 		}
 	}
 	return words, nil
@@ -96,6 +115,9 @@ func (v verbs) parse(p *parser) (Action, error) {
 		return nil, fmt.Errorf("it needs one of these words: %s", strings.Join(known, ", "))
 	}
 	verb, ok := v[words[0]]
+	if why, refused := refusedVerbs[words[0]]; !ok && refused {
+		return nil, fmt.Errorf("%q is no step: %s", words[0], why)
+	}
 	if !ok {
 		return nil, fmt.Errorf("%q is not one of %s%s", words[0], strings.Join(known, ", "), suggest.Hint(words[0], known))
 	}
@@ -104,11 +126,13 @@ func (v verbs) parse(p *parser) (Action, error) {
 	return verb(p)
 }
 
-// resetFlags leaves only -n, which may stand anywhere in a step.
+// resetFlags leaves only the flags that may stand anywhere in a step. Of those, only -n has an effect.
 func (p *parser) resetFlags() {
 	p.FlagSet = pflag.NewFlagSet("", pflag.ContinueOnError)
 	p.SetOutput(io.Discard)
 	p.StringVarP(&p.namespace, "namespace", "n", p.namespace, "")
+	p.String("request-timeout", "", "")
+	p.IntP("v", "v", 0, "")
 }
 
 // args parses the flags, and returns the words that remain.

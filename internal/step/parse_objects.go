@@ -8,7 +8,7 @@ import (
 )
 
 func parseApply(p *parser) (Action, error) {
-	s := p.byFile()
+	s := p.byFile().byLabel()
 	overwrite, force := p.Bool("overwrite", true, ""), p.Bool("force", false, "")
 	files, err := s.onlyFiles()
 	switch {
@@ -23,7 +23,7 @@ func parseApply(p *parser) (Action, error) {
 }
 
 func parseCreate(p *parser) (Action, error) {
-	s := p.byFile()
+	s := p.byFile().byLabel()
 	save := p.Bool("save-config", false, "")
 	files, err := s.onlyFiles()
 	return Create{Files: files, SaveConfig: *save}, err

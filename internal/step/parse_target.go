@@ -20,15 +20,17 @@ type selection struct {
 	parser             *parser
 	paths              []string
 	recursive          bool
+	kustomization      string
 	labels, fields     string
 	all, allNamespaces bool
 }
 
-// byFile declares -f and -R.
+// byFile declares -f, -R and -k.
 func (p *parser) byFile() *selection {
 	s := &selection{parser: p}
 	p.StringSliceVarP(&s.paths, "filename", "f", nil, "")
 	p.BoolVarP(&s.recursive, "recursive", "R", false, "")
+	p.StringVarP(&s.kustomization, "kustomize", "k", "", "")
 	p.ignoreCosmetic()
 	return s
 }
@@ -53,8 +55,14 @@ func (p *parser) nodesByLabel() *selection {
 	return (&selection{parser: p}).byLabel()
 }
 
-func (s *selection) files() Files {
-	return Files{Paths: s.paths, Recursive: s.recursive, Namespace: s.parser.namespace}
+func (s *selection) hasFiles() bool { return len(s.paths) > 0 || s.kustomization != "" }
+
+func (s *selection) files() (Files, error) {
+	if s.kustomization != "" && (len(s.paths) > 0 || s.recursive) {
+		return Files{}, errors.New("-k cannot be combined with -f or -R")
+	}
+	selector, err := parseLabelSelector(s.labels)
+	return Files{Paths: s.paths, Recursive: s.recursive, Kustomization: s.kustomization, Labels: selector, Namespace: s.parser.namespace}, err
 }
 
 // onlyFiles parses the rest of a step that takes nothing but manifests.
@@ -65,10 +73,10 @@ func (s *selection) onlyFiles() (Files, error) {
 		return Files{}, err
 	case len(args) > 0:
 		return Files{}, fmt.Errorf("unexpected %q: this step takes manifests only, each after its own -f", args[0])
-	case len(s.paths) == 0:
-		return Files{}, errors.New("it needs -f with a file or a folder")
+	case !s.hasFiles():
+		return Files{}, errors.New("it needs -f with a file or a folder, or -k")
 	}
-	return s.files(), nil
+	return s.files()
 }
 
 // onlyTarget parses the rest of a step whose words all name objects.
@@ -100,10 +108,13 @@ func (s *selection) target(args []string) (Target, error) {
 	t := Target{Namespace: s.parser.namespace, AllNamespaces: s.allNamespaces}
 	var err error
 	switch {
-	case len(s.paths) > 0 && len(args) > 0:
+	case s.hasFiles() && len(args) > 0:
 		return t, fmt.Errorf("unexpected %q: give either -f or names", args[0])
-	case len(s.paths) > 0:
-		t.Files = s.files()
+	case s.hasFiles() && (s.fields != "" || s.all || s.allNamespaces):
+		return t, errors.New("-f and -k cannot be combined with --field-selector, --all or -A")
+	case s.hasFiles():
+		t.Files, err = s.files()
+		return t, err
 	case len(args) == 0:
 		return t, errors.New("it names no object: write TYPE NAME or TYPE/NAME")
 	default:
@@ -123,12 +134,12 @@ func (s *selection) target(args []string) (Target, error) {
 
 func (s *selection) checkAgreement(refs []Ref) error {
 	selects := s.labels != "" || s.fields != ""
-	named := len(refs) == 0 || refs[0].Name != ""
+	named := refs[0].Name != ""
 	switch {
 	case s.all && selects:
 		return errors.New("give either --all or a selector")
 	case named && (s.all || selects || s.allNamespaces):
-		return errors.New("names and -f cannot be combined with a selector, --all or -A")
+		return errors.New("names cannot be combined with a selector, --all or -A")
 	case !named && !s.all && !selects:
 		return errors.New("it needs a name, -l or --all")
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -48,17 +50,19 @@ var targets = map[string]string{
 	"kubectl -n shop scale --replicas=2 deploy/web sts/db": "[Deployment/web StatefulSet/db] in shop",
 	"rollout --namespace=shop restart Deployments.v1.apps": "[Deployment] in shop",
 	"delete po,svc -l 'tier in (a, b)' -A # tidy up":       "[Pod Service] anywhere with tier in (a,b)",
-	"delete all --all":              "[Pod ReplicationController Service DaemonSet Deployment ReplicaSet StatefulSet Job]",
-	"delete -f a.yaml -f b,c -Rn x": "[] in x from {[a.yaml b c] true x}",
-	"label no/node-1 a=b c-":        "[Node/node-1]",
-	"taint nodes -lpool=old a-":     "[Node] with pool=old",
-	"cordon node-1 node-2":          "[Node/node-1 Node/node-2]",
-	"cordon node":                   "[Node/node]",
-	"uncordon node node-1":          "[Node/node-1]",
-	"uncordon --all":                "[Node]",
-	"drain node/node-1":             "[Node/node-1]",
-	"drain nodes -l a!=b":           "[Node] with a!=b",
-	"fail node -l zone=b":           "[Node] with zone=b",
+	"delete all --all":                               "[Pod ReplicationController Service DaemonSet Deployment ReplicaSet StatefulSet Job]",
+	"delete -f a.yaml -f b,c -Rn x":                  "[] in x from {[a.yaml b c] true  <nil> x}",
+	"delete -k prod -l a=b":                          "[] from {[] false prod a=b }",
+	"kubectl.exe -v=6 cordon n --request-timeout 5s": "[Node/n]",
+	"label no/node-1 a=b c-":                         "[Node/node-1]",
+	"taint nodes -lpool=old a-":                      "[Node] with pool=old",
+	"cordon node-1 node-2":                           "[Node/node-1 Node/node-2]",
+	"cordon node":                                    "[Node/node]",
+	"uncordon node node-1":                           "[Node/node-1]",
+	"uncordon --all":                                 "[Node]",
+	"drain node/node-1":                              "[Node/node-1]",
+	"drain nodes -l a!=b":                            "[Node] with a!=b",
+	"fail node -l zone=b":                            "[Node] with zone=b",
 }
 
 func TestTargets(t *testing.T) {
@@ -74,7 +78,7 @@ func TestTargets(t *testing.T) {
 		if target.Labels != nil {
 			got += " with " + target.Labels.String()
 		}
-		if target.Files.Paths != nil {
+		if target.Files.Given() {
 			got += fmt.Sprint(" from ", target.Files)
 		}
 		if got != want {
@@ -144,6 +148,13 @@ var unreadable = map[string]string{
 	"apply -f a.yaml --dry-run=server":                   "leave out --dry-run",
 	"apply -f a.yaml b.yaml":                             "each after its own -f",
 	"create deployment web":                              "takes manifests only",
+	"apply -k a -f b":                                    "-k cannot be combined",
+	"delete -f a --all":                                  "cannot be combined",
+	"cordon a; drain a":                                  `"a;" needs a shell`,
+	"drain n –force":                                     "typographic dash",
+	"label node n “a=b”":                                 "typographic dash, quote",
+	"rollout status deploy/a":                            "waits for each rollout by itself",
+	"sleep 5":                                            "as in wait 90s",
 	"apply":                                              "it needs -f",
 	"delete pods":                                        "it needs a name, -l or --all",
 	"delete pod ''":                                      "is not a name",
@@ -192,7 +203,7 @@ func readSteps(t *testing.T, content string) ([]Step, error) {
 	if err := os.WriteFile("s", []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return ReadFile("s")
+	return ReadFile("s", nil)
 }
 
 func inUTF16(text string, order binary.AppendByteOrder) string {
@@ -208,7 +219,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const want = "s:3 cordon a # 先に|s:4 drain a --force --timeout 1m|s:7 wait 5m|"
 	windows := "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n") + "\r\n"
 	for name, content := range map[string]string{
-		"clean": clean, "Notepad": windows, "PowerShell": inUTF16(windows, binary.LittleEndian), "big-endian": inUTF16(windows, binary.BigEndian),
+		"old Mac": strings.ReplaceAll(clean, "\n", "\r"),
+		"clean":   clean, "Notepad": windows, "PowerShell": inUTF16(windows, binary.LittleEndian), "big-endian": inUTF16(windows, binary.BigEndian),
 	} {
 		steps, err := readSteps(t, content)
 		got := ""
@@ -219,6 +231,49 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
 	}
+}
+
+// A shell would run the second line in each of these, so it must not vanish into the comment.
+func TestABackslashInACommentContinuesNothing(t *testing.T) {
+	steps, err := parseFile("s", "cordon a # see C:\\\ndrain a\n")
+	if err != nil || len(steps) != 2 {
+		t.Errorf("got %v, %v", steps, err)
+	}
+	_, err = parseFile("s", "drain a \\\n  # --force \\\n  --ignore-daemonsets\n")
+	if !strings.HasPrefix(fmt.Sprint(err), "s:3: step `--ignore-daemonsets`") {
+		t.Errorf("got %v", err)
+	}
+	steps, err = parseFile("s", "annotate node a 'color=#fff' \\\n --overwrite\n")
+	if err != nil || len(steps) != 1 {
+		t.Errorf("got %v, %v", steps, err)
+	}
+}
+
+// Each step of a file starts on the line that it names, whatever the lines end in.
+func FuzzFile(f *testing.F) {
+	f.Add("# a \\\ncordon a # b\n\n drain a \\\n --force\nwait 5m \\")
+	f.Add("label node a \\\n 'b=c' # \\\nwait 1s\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		if strings.Contains(text, "-file") || strings.Contains(text, "\r") {
+			t.Skip("it might read any file, or has line ends of its own")
+		}
+		steps, err := parseFile("s", text)
+		if (err == nil) == (len(steps) == 0) {
+			t.Fatalf("got %v and %v", steps, err)
+		}
+		lines := strings.Split(text, "\n")
+		for _, s := range steps {
+			number, _ := strconv.Atoi(strings.TrimPrefix(s.Source, "s:"))
+			if start := strings.TrimRight(strings.TrimSpace(lines[number-1]), `\`); !strings.HasPrefix(s.Text, strings.TrimSpace(start)) {
+				t.Errorf("%q does not start on line %d", s.Text, number)
+			}
+		}
+		if windows, _ := parseFile("s", strings.ReplaceAll(text, "\n", "\r\n")); !slices.EqualFunc(steps, windows, func(a, b Step) bool {
+			return a.Text == b.Text && a.Source == b.Source
+		}) {
+			t.Errorf("with CRLF it is %v, not %v", windows, steps)
+		}
+	})
 }
 
 func TestBadFiles(t *testing.T) {

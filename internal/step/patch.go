@@ -50,7 +50,7 @@ func parsePatch(p *parser) (Action, error) {
 	case *subresource != "" && *subresource != "status":
 		return nil, fmt.Errorf("the only --subresource that berth can patch is a node's status, not %q", *subresource)
 	case *file != "":
-		if *text, err = readText(*file); err != nil {
+		if *text, _, err = readText(*file, nil); err != nil {
 			return nil, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/berth-sched/berth/internal/eviction"
@@ -41,8 +42,23 @@ type Files struct {
 	// Paths are files, folders, or "-" for the standard input.
 	Paths     []string
 	Recursive bool
+	// Kustomization is the folder of -k, which takes the place of Paths.
+	Kustomization string
+	// Labels, unless nil, leaves out the objects that it does not match.
+	Labels labels.Selector
 	// Namespace is the step's -n, or empty if it has none.
 	Namespace string
+}
+
+// Given reports whether there is anything to read.
+func (f Files) Given() bool { return len(f.Paths) > 0 || f.Kustomization != "" }
+
+// Kustomizations returns the folder of -k, if there is one.
+func (f Files) Kustomizations() []string {
+	if f.Kustomization == "" {
+		return nil
+	}
+	return []string{f.Kustomization}
 }
 
 // Apply creates the objects of the files, or merges them into those that exist: see Merge.

@@ -61,7 +61,7 @@ const MissingKinds = "MissingKinds"
 func Codes() []string {
 	codes := []string{
 		MissingKinds, manifest.DuplicateKey, manifest.DuplicateObject, explain.WarnNotScheduled,
-		sim.WarnNotChecked, sim.WarnUnknownKind, sim.WarnUnknownOwner, sim.WarnReplicasReset,
+		sim.WarnNotChecked, sim.WarnUnknownKind, sim.WarnUnknownOwner, sim.WarnUnknownTemplate, sim.WarnReplicasReset,
 		sim.WarnNotReplaced, sim.WarnJobFailed, sim.WarnEvictionsPaused,
 	}
 	for _, c := range checks {
