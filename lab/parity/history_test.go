@@ -29,8 +29,8 @@ type history struct {
 	floods bool
 }
 
-func newHistory(seed uint64, oracle *upstream.Oracle, seen tally) *history {
-	h := &history{Rand: rand.New(rand.NewPCG(seed, 1)), cluster: gen.New(seed), engine: engine.New(engine.Options{}), oracle: oracle, seen: seen}
+func newHistory(seed uint64, options engine.Options, oracle *upstream.Oracle, seen tally) *history {
+	h := &history{Rand: rand.New(rand.NewPCG(seed, 1)), cluster: gen.New(seed), engine: engine.New(options), oracle: oracle, seen: seen}
 	h.floods = seed%50 == 10
 	oracle.Reset()
 	objects := h.cluster.Objects()

@@ -109,9 +109,11 @@ func compareNode(got engine.NodeVerdict, want upstream.NodeVerdict) error {
 		refusals = refusals[:min(1, len(refusals))]
 	}
 	scores := map[string]int64{}
-	if want.Scores != nil {
-		// berth has no rules for claims, and upstream's give 0 to a pod without any.
-		scores[names.VolumeBinding], scores[names.DynamicResources] = 0, 0
+	// These give 0 to a pod without claims, where berth's rules have nothing to say.
+	for _, plugin := range []string{names.VolumeBinding, names.DynamicResources} {
+		if _, scored := want.Scores[plugin]; scored {
+			scores[plugin] = 0
+		}
 	}
 	for _, score := range got.Scores {
 		scores[score.Rule] = score.Points

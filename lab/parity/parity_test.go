@@ -4,6 +4,7 @@ import (
 	"flag"
 	"testing"
 
+	"github.com/berth-sched/berth/internal/engine"
 	"github.com/berth-sched/berth/lab/upstream"
 )
 
@@ -34,7 +35,12 @@ func TestSameAnswers(t *testing.T) {
 	const mostFailures = 5
 	for i, failures := 0, 0; more(i) && failures < mostFailures; i++ {
 		seed := *seedFlag + uint64(i)
-		if err := newHistory(seed, oracle, seen).run(); err != nil {
+		if seed%5 < 2 {
+			err = runConfigured(t.Context(), seed, seen)
+		} else {
+			err = newHistory(seed, engine.Options{}, oracle, seen).run()
+		}
+		if err != nil {
 			t.Errorf("seed %d: %v", seed, err)
 			failures++
 		}

@@ -17,10 +17,11 @@ import (
 type tally map[string]int
 
 const (
-	cases     = "all: cases"
-	histories = "all: histories"
-	floods    = "all: floods of new shapes"
-	undone    = "all: placements undone"
+	cases      = "all: cases"
+	histories  = "all: histories"
+	configured = "all: cases under a random configuration"
+	floods     = "all: floods of new shapes"
+	undone     = "all: placements undone"
 
 	askedNew       = "asked: a pod that is not in the cluster"
 	askedBound     = "asked: a bound pod"
@@ -131,7 +132,7 @@ func (t tally) count(pod *v1.Pod, how string, v upstream.Verdict) {
 // missing returns what should have come up and never did.
 func (t tally) missing() (names []string) {
 	for prefix, wanted := range map[string][]string{
-		"":      {undone, floods, askedNew, askedBound, askedNominated, askedQueued, askedParked},
+		"":      {undone, floods, configured, askedNew, askedBound, askedNominated, askedQueued, askedParked},
 		changed: gen.ChangeNames(),
 		refused: firstRefusals,
 		ranked:  scorers,

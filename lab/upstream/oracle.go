@@ -52,11 +52,12 @@ type Oracle struct {
 
 // NewOracle returns an Oracle with no objects, which lasts as long as ctx.
 // Building one is slow: use [Oracle.Reset] to go on to another cluster.
-func NewOracle(ctx context.Context) (*Oracle, error) {
+func NewOracle(ctx context.Context, options ...scheduler.Option) (*Oracle, error) {
 	o := &Oracle{ctx: quiet(ctx), snapshot: cache.NewEmptySnapshot(), stopCache: func() {}}
 	client := fake.NewClientset()
 	var err error
-	o.sched, o.informers, err = newScheduler(o.ctx, client, allNodes(), scheduler.WithParallelism(1), scheduler.WithNodeInfoSnapshot(o.snapshot))
+	options = append(options, allNodes(), scheduler.WithParallelism(1), scheduler.WithNodeInfoSnapshot(o.snapshot))
+	o.sched, o.informers, err = newScheduler(o.ctx, client, options...)
 	if err != nil {
 		return nil, err
 	}

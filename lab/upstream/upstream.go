@@ -1,6 +1,5 @@
-// Package upstream runs kube-scheduler as a library, with its default profile
-// and feature gates: an [Oracle] to ask what it would decide, and [Run] to time
-// its own loop.
+// Package upstream runs kube-scheduler as a library, with its default feature
+// gates: an [Oracle] to ask what it would decide, and [Run] to time its own loop.
 package upstream
 
 import (
