@@ -42,7 +42,7 @@ Exit codes: 0 all is well; 1 the answer holds a problem; 2 berth cannot answer.`
 	root.SetFlagErrorFunc(flagError)
 	kube := &kubeFlags{}
 	kube.register(root)
-	root.AddCommand(newPlanCommand(kube), newExplainCommand(kube), newCapacityCommand(kube), newRunCommand(kube), newSnapshotCommand(kube))
+	root.AddCommand(newPlanCommand(kube), newExplainCommand(kube), newCapacityCommand(kube), newRebalanceCommand(kube), newRunCommand(kube), newSnapshotCommand(kube))
 	return root
 }
 

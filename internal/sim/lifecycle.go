@@ -162,7 +162,7 @@ func disruptionReason(evictionReason string) string {
 		return v1.PodReasonPreemptionByScheduler
 	case ReasonTaint:
 		return "DeletionByTaintManager"
-	case ReasonDrain:
+	case ReasonDrain, ReasonRebalance:
 		return "EvictionByEvictionAPI"
 	}
 	return "DeletionByPodGC"

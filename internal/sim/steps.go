@@ -51,6 +51,8 @@ func (c *Cluster) perform(action step.Action) (err error) {
 		return c.pressure(action)
 	case step.AddNode:
 		return c.addNodes(action)
+	case step.Rebalance:
+		return c.rebalance(action)
 	case step.Wait:
 		c.wait(action.Duration)
 	default:

@@ -1,0 +1,260 @@
+package rebalance
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-sched/berth/internal/eviction"
+	"github.com/berth-sched/berth/internal/rebalance/policy"
+)
+
+// The evictor holds every protection and limit. No pod is moved without its leave.
+type evictor struct {
+	cluster  Cluster
+	options  Options
+	now      time.Time
+	profiles map[*policy.Evictor]*profile
+	scopes   map[policy.Args]labels.Selector
+
+	// What the moves so far have used up.
+	total       uint
+	ofNode      map[*node]uint
+	ofNamespace map[string]uint
+	ofTask      map[taskOnNode]uint
+	budgets     map[types.NamespacedName]*policyv1.PodDisruptionBudget
+}
+
+type taskOnNode struct {
+	task *task
+	node *node
+}
+
+// A profile is a DefaultEvictor's arguments, resolved against the cluster.
+type profile struct {
+	*policy.Evictor
+	nodes, pods, namespaces labels.Selector
+	threshold               *int32
+}
+
+func newEvictor(c Cluster, options Options, now time.Time) (*evictor, error) {
+	e := &evictor{
+		cluster: c, options: options, now: now, profiles: map[*policy.Evictor]*profile{}, scopes: map[policy.Args]labels.Selector{},
+		ofNode: map[*node]uint{}, ofNamespace: map[string]uint{}, ofTask: map[taskOnNode]uint{},
+		budgets: map[types.NamespacedName]*policyv1.PodDisruptionBudget{},
+	}
+	for _, plugin := range options.Policy.Plugins {
+		args := plugin.Evictor
+		p := &profile{Evictor: args, pods: compile(args.LabelSelector), namespaces: compile(args.NamespaceSelector), threshold: args.Priority.Value}
+		p.nodes, _ = labels.Parse(args.NodeSelector) // a policy is valid
+		if class := args.Priority.Name; class != "" {
+			value, ok := c.Priority(class)
+			if !ok {
+				return nil, fmt.Errorf("the policy's priorityThreshold names the PriorityClass %q, which the cluster does not have", class)
+			}
+			p.threshold = &value
+		}
+		e.profiles[args], e.scopes[plugin.Args] = p, compile(plugin.Args.Scope().LabelSelector)
+	}
+	return e, nil
+}
+
+// compile takes a valid selector. One that is not given selects all.
+func compile(selector *metav1.LabelSelector) labels.Selector {
+	compiled, _ := metav1.LabelSelectorAsSelector(cmp.Or(selector, &metav1.LabelSelector{}))
+	return compiled
+}
+
+// objection says why a task must leave a pod alone, or is "".
+func (e *evictor) objection(t *task, q *pod) string {
+	if reason := cmp.Or(e.outOfScope(t.plugin, q), e.outOfReach(q)); reason != "" {
+		return reason
+	}
+	if !metav1.HasAnnotation(q.ObjectMeta, eviction.EvictAnnotation) {
+		p := e.profiles[t.plugin.Evictor]
+		if reason := cmp.Or(p.byKind(q), e.byNeeds(p, q), e.bySettings(p, q)); reason != "" {
+			return reason
+		}
+	}
+	return cmp.Or(e.overBudget(q), e.overLimit(t, q))
+}
+
+// outOfScope goes by what the run and the plugin were asked to look at.
+func (e *evictor) outOfScope(plugin policy.Plugin, q *pod) string {
+	podLabels, nodeLabels, p := labels.Set(q.Labels), labels.Set(q.node.Object.Labels), e.profiles[plugin.Evictor]
+	switch {
+	case e.options.Namespace != "" && q.Namespace != e.options.Namespace:
+		return "it is not in the namespace " + e.options.Namespace
+	case e.options.Selector != nil && !e.options.Selector.Matches(podLabels):
+		return "it does not match the selector " + e.options.Selector.String()
+	case !plugin.Args.Scope().Namespaces.Has(q.Namespace), !p.namespaces.Empty() && !p.namespaces.Matches(e.cluster.NamespaceLabels(q.Namespace)):
+		return "the policy leaves out its namespace"
+	case !e.scopes[plugin.Args].Matches(podLabels):
+		return "it does not match the plugin's labelSelector"
+	case !e.options.Policy.Nodes.Matches(nodeLabels), !p.nodes.Matches(nodeLabels):
+		return "the policy's nodeSelector leaves out its node"
+	}
+	for _, owner := range q.OwnerReferences {
+		if slices.Contains(excludedOwnerKinds(plugin.Args), owner.Kind) {
+			return "the policy excludes the owner kind " + owner.Kind
+		}
+	}
+	return ""
+}
+
+func excludedOwnerKinds(args policy.Args) []string {
+	switch args := args.(type) {
+	case *policy.Duplicates:
+		return args.ExcludeOwnerKinds
+	case *policy.Failed:
+		return args.ExcludeOwnerKinds
+	}
+	return nil
+}
+
+// outOfReach holds the protections that nothing lifts.
+func (e *evictor) outOfReach(q *pod) string {
+	switch owner := metav1.GetControllerOfNoCopy(q.Pod); {
+	case eviction.Mirror(q.Pod):
+		return "it is a mirror pod, which its kubelet runs from a file"
+	case !e.cluster.KnowsScheduler(q.Spec.SchedulerName):
+		return fmt.Sprintf("it belongs to the scheduler %q, whose choices berth cannot foresee", q.Spec.SchedulerName)
+	case !q.node.ready && !eviction.Finished(q.Pod):
+		return "its node is not ready, so it would not terminate"
+	case owner != nil:
+		return e.options.Spared[owner.UID]
+	}
+	return ""
+}
+
+// byKind goes by what a pod is.
+func (p *profile) byKind(q *pod) string {
+	switch owner := metav1.GetControllerOfNoCopy(q.Pod); {
+	case q.reluctant && p.SparesReluctant():
+		return "it has the annotation " + eviction.PreferNoEvictionAnnotation
+	case owner == nil && (q.Status.Phase != v1.PodFailed || p.Protects(policy.FailedBarePods)):
+		return "it has no owner to replace it"
+	case owner != nil && owner.Kind == "DaemonSet" && p.Protects(policy.DaemonSetPods):
+		return "it belongs to a DaemonSet"
+	case owner != nil && q.Status.Phase != v1.PodPending && !eviction.Finished(q.Pod) && (owner.Kind == "Job" || runsToAnEnd(q.Pod)):
+		return fmt.Sprintf("it belongs to a running %s, which would lose its work", owner.Kind)
+	case !p.Protects(policy.SystemCritical):
+	case eviction.Critical(q.Pod), q.Spec.Priority == nil && strings.HasPrefix(q.Spec.PriorityClassName, "system-"):
+		return "it is system-critical"
+	case p.threshold != nil && q.priority >= *p.threshold:
+		return fmt.Sprintf("its priority, %d, is not below the policy's threshold of %d", q.priority, *p.threshold)
+	}
+	return ""
+}
+
+// runsToAnEnd tells the pods of workflows and other batch controllers from those of services.
+func runsToAnEnd(obj *v1.Pod) bool {
+	return obj.Spec.RestartPolicy == v1.RestartPolicyNever || obj.Spec.RestartPolicy == v1.RestartPolicyOnFailure
+}
+
+// byNeeds goes by what a pod uses.
+func (e *evictor) byNeeds(p *profile, q *pod) string {
+	for i := range q.Spec.Volumes {
+		switch v := &q.Spec.Volumes[i]; {
+		case (v.EmptyDir != nil || v.HostPath != nil) && p.Protects(policy.LocalStorage):
+			return fmt.Sprintf("it has local storage, in the volume %q", v.Name)
+		case v.PersistentVolumeClaim != nil && p.Protects(policy.WithClaims):
+			// A claim that cannot be found may be of any class.
+			claim := v.PersistentVolumeClaim.ClaimName
+			if class, found := e.cluster.StorageClass(q.Namespace, claim); !found || p.ProtectsClass(class) {
+				return fmt.Sprintf("the policy protects pods with a volume claim such as %q", claim)
+			}
+		}
+	}
+	if len(q.Spec.ResourceClaims) > 0 && p.Protects(policy.WithResourceClaims) {
+		return "the policy protects pods with a resource claim"
+	}
+	return ""
+}
+
+// bySettings goes by the rest of a profile.
+func (e *evictor) bySettings(p *profile, q *pod) string {
+	switch started := q.Status.StartTime; {
+	case !p.pods.Matches(labels.Set(q.Labels)):
+		return "it does not match the DefaultEvictor's labelSelector"
+	case q.family != nil && uint(q.family.size) < p.MinReplicas:
+		return fmt.Sprintf("its owner has fewer pods than the policy's minReplicas, %d", p.MinReplicas)
+	case p.MinPodAge.Duration > 0 && (started == nil || e.now.Sub(started.Time) < p.MinPodAge.Duration):
+		return fmt.Sprintf("it is younger than the policy's minPodAge, %s", p.MinPodAge.Duration)
+	case p.Protects(policy.WithoutBudget) && len(e.budgetsOver(q)) == 0:
+		return "the policy protects pods without a disruption budget"
+	}
+	return ""
+}
+
+func (e *evictor) overBudget(q *pod) string {
+	budgets := e.budgetsOver(q)
+	switch {
+	case eviction.Evict(q.Pod, budgets).Allowed:
+		return ""
+	case len(budgets) > 1:
+		return "more than one disruption budget covers it, so the Eviction API refuses it"
+	case eviction.Evict(q.Pod, e.cluster.BudgetsOver(q.Pod)).Allowed:
+		return fmt.Sprintf("earlier moves spend all that the disruption budget %s allows", budgets[0].Name)
+	}
+	return fmt.Sprintf("the disruption budget %s allows no eviction", budgets[0].Name)
+}
+
+// budgetsOver returns the evictor's own copies, with the moves so far taken off.
+func (e *evictor) budgetsOver(q *pod) []*policyv1.PodDisruptionBudget {
+	budgets := e.cluster.BudgetsOver(q.Pod)
+	for i, budget := range budgets {
+		name := types.NamespacedName{Namespace: budget.Namespace, Name: budget.Name}
+		if e.budgets[name] == nil {
+			e.budgets[name] = new(*budget)
+		}
+		budgets[i] = e.budgets[name]
+	}
+	return budgets
+}
+
+func (e *evictor) overLimit(t *task, q *pod) string {
+	reached := func(used uint, limit *uint, name string) string {
+		if limit == nil || used < *limit {
+			return ""
+		}
+		return fmt.Sprintf("the policy's %s, %d, is reached", name, *limit)
+	}
+	var ofPlugin *uint
+	if args, ok := t.plugin.Args.(*policy.LowUtilization); ok {
+		ofPlugin = args.Limits.PerNode
+	}
+	limits := e.options.Policy.Limits
+	return cmp.Or(
+		reached(e.total, limits.Total, "maxNoOfPodsToEvictTotal"),
+		reached(e.ofNamespace[q.Namespace], limits.PerNamespace, "maxNoOfPodsToEvictPerNamespace"),
+		reached(e.ofNode[q.node], limits.PerNode, "maxNoOfPodsToEvictPerNode"),
+		reached(e.ofTask[taskOnNode{t, q.node}], ofPlugin, "evictionLimits.node"),
+	)
+}
+
+// allowsDestination reports whether the policy lets a replacement go to a node.
+func (e *evictor) allowsDestination(t *task, n *node) bool {
+	args := t.plugin.Evictor
+	return !args.NodeFit || args.NodeSelector == "" || e.profiles[args].nodes.Matches(labels.Set(n.Object.Labels))
+}
+
+// spend counts an eviction. A budget gets nothing back within a run, as no replacement is sure to become ready.
+func (e *evictor) spend(t *task, q *pod) {
+	e.total++
+	e.ofNamespace[q.Namespace]++
+	e.ofNode[q.node]++
+	e.ofTask[taskOnNode{t, q.node}]++
+	if budgets := e.budgetsOver(q); eviction.Evict(q.Pod, budgets).Spends {
+		budgets[0].Status.DisruptionsAllowed--
+		budgets[0].Status.CurrentHealthy--
+	}
+}

@@ -1,0 +1,166 @@
+package rebalance
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-sched/berth/internal/eviction"
+)
+
+// A landing is a replacement and its node. The zero value is that of a clean-up which places nothing.
+type landing struct {
+	pod  *v1.Pod
+	node *node
+}
+
+func (l landing) name() string {
+	if l.node == nil {
+		return ""
+	}
+	return l.node.Name
+}
+
+// A proof is the question whether one pod can go for one fault.
+type proof struct {
+	*planner
+	task  *task
+	fault fault
+	old   *pod
+	next  *v1.Pod
+	// mayWait is set for the clean-up of a pod that does not run, which loses nothing if its replacement finds no node.
+	mayWait bool
+}
+
+// prove returns where a pod's replacement would land, or why the pod must stay. It changes nothing.
+func (p *planner) prove(t *task, old *pod, f fault) (landing, string) {
+	cleanUp := t.rank == rankCleanUp
+	if cleanUp && (eviction.Finished(old.Pod) || metav1.GetControllerOfNoCopy(old.Pod) == nil) {
+		return landing{}, ""
+	}
+	replacement, err := p.cluster.Replacement(old.Pod)
+	if err != nil {
+		return landing{}, err.Error()
+	}
+	next := replacement.Pod
+	next.Name, next.UID = old.Name, old.UID+"/replacement" // unique without a search, since the old pod goes first
+	pr := proof{planner: p, task: t, fault: f, old: old, next: next, mayWait: cleanUp && old.Status.Phase == v1.PodPending}
+	if reason := pr.unprovable(); reason != "" {
+		return landing{}, reason
+	}
+	defer p.rollBack(p.mark())
+	return pr.run(replacement.Overlaps)
+}
+
+// unprovable says why the engine cannot speak for the replacement, or is "".
+func (pr *proof) unprovable() string {
+	spec := &pr.next.Spec
+	switch needs := pr.cluster.NotChecked(pr.next); {
+	case !pr.cluster.KnowsScheduler(spec.SchedulerName):
+		return fmt.Sprintf("its replacement would go to the scheduler %q, whose choices berth cannot foresee", spec.SchedulerName)
+	case pr.mayWait:
+	case len(spec.SchedulingGates) > 0 && !pr.engine.Profile(pr.next).IgnoreGates:
+		return fmt.Sprintf("its replacement would wait for the scheduling gate %q", spec.SchedulingGates[0].Name)
+	case len(needs) > 0:
+		return "no move can be proved, as berth cannot check " + strings.Join(needs, ", ")
+	}
+	return ""
+}
+
+// run takes the old pod off in two steps, and judges every node that the replacement might get at either.
+func (pr *proof) run(overlaps bool) (landing, string) {
+	dependents := pr.dependentsOf(pr.old)
+	var early []*node
+	var earlyReason string
+	if overlaps {
+		pr.terminate(pr.old.Pod)
+		early, earlyReason = pr.destinations(true)
+	}
+	pr.remove(pr.old.Pod)
+	late, reason := pr.destinations(pr.mayWait)
+	if reason != "" {
+		return landing{}, reason
+	}
+	judge := pr.newJudge(dependents)
+	if reason := judge.objection(late); reason != "" {
+		return landing{}, reason
+	}
+	if earlyReason == "" {
+		earlyReason = judge.objection(early)
+	}
+	if earlyReason != "" {
+		return landing{}, "while it terminates, " + earlyReason
+	}
+	if grace := cmp.Or(pr.options.Policy.GracePeriod, pr.old.Spec.TerminationGracePeriodSeconds); grace != nil && *grace == 0 {
+		early = nil
+	}
+	if nodes := slices.Concat(early, late); len(nodes) > 0 {
+		return landing{pr.next, nodes[0]}, ""
+	}
+	return landing{}, ""
+}
+
+// destinations returns every node that the replacement might get as things stand, whether it is placed
+// before the pending pods that the eviction helps or after them. The first is berth's own choice.
+func (pr *proof) destinations(mayWait bool) ([]*node, string) {
+	first, reason := pr.finalists(mayWait)
+	if reason != "" {
+		return nil, reason
+	}
+	defer pr.rollBack(pr.mark())
+	placed, preemptor := pr.placeRivals(pr.old.Pod, pr.old.node)
+	if preemptor != nil {
+		return nil, fmt.Sprintf("the pending pod %s would then preempt others", nameOf(preemptor))
+	} else if len(placed) == 0 {
+		return first, ""
+	}
+	second, reason := pr.finalists(mayWait)
+	if reason != "" {
+		return nil, fmt.Sprintf("the pending pod %s could take the room first, and then %s", nameOf(placed[0].pod), reason)
+	}
+	return append(first, second...), ""
+}
+
+// finalists returns the nodes that are tied for best, or why it will not do that there are none.
+func (pr *proof) finalists(mayWait bool) (nodes []*node, reason string) {
+	if name := pr.next.Spec.NodeName; name != "" {
+		return pr.pinnedTo(name, mayWait)
+	}
+	if nodes = pr.tiedFor(pr.next); len(nodes) > 0 || mayWait && !pr.outranksAny(pr.next) {
+		return nodes, ""
+	}
+	switch d := pr.engine.Decide(pr.next); {
+	case d.Preemption != nil:
+		return nil, fmt.Sprintf("its replacement would preempt %s on %s", nameOf(d.Preemption.Victims[0]), d.Preemption.Node)
+	case !mayWait:
+		message, _, _ := strings.Cut(d.Message, " preemption: ")
+		return nil, "its replacement would stay Pending: " + strings.TrimSuffix(message, ".")
+	}
+	return nil, ""
+}
+
+// tiedFor returns the nodes that are tied for best, berth's own choice first.
+func (p *planner) tiedFor(obj *v1.Pod) []*node {
+	p.finalistIDs = p.engine.Finalists(obj, p.finalistIDs[:0])
+	nodes := make([]*node, len(p.finalistIDs))
+	for i, id := range p.finalistIDs {
+		nodes[i] = p.byID[id]
+	}
+	return nodes
+}
+
+// pinnedTo is finalists for a replacement that names its node. No scheduler holds it back until there is room.
+func (pr *proof) pinnedTo(name string, mayFail bool) ([]*node, string) {
+	n := pr.engine.Cluster().NodeNamed(name)
+	switch {
+	case n != nil && pr.engine.Fits(pr.next, n):
+		return []*node{pr.byID[n.ID]}, ""
+	case mayFail && pr.mayWait:
+		return nil, ""
+	}
+	return nil, fmt.Sprintf("its replacement names the node %s, and would not fit there", name)
+}

@@ -1,0 +1,194 @@
+package rebalance
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/berth-sched/berth/internal/cluster"
+	"github.com/berth-sched/berth/internal/engine"
+	"github.com/berth-sched/berth/internal/eviction"
+)
+
+// state is the cluster as the moves so far leave it.
+type state struct {
+	cluster Cluster
+	engine  *engine.Engine
+	// pods are those on a node that exists, the first to evict first. Every list of pods keeps that order.
+	pods     []*pod
+	byName   map[types.NamespacedName]*pod
+	nodes    []*node // by name
+	byID     []*node
+	families map[ownerKey]*family
+	// pending are the pods without a node.
+	pending []*v1.Pod
+	// undo takes back the changes to the engine, from the last to the first.
+	undo []func()
+}
+
+// A pod is one on a node. Once it is moved it stands for its replacement, which no run moves again.
+type pod struct {
+	*v1.Pod
+	node   *node   // nil once it is evicted and has no replacement with a node
+	family *family // nil without a controller
+	skews  []*skew // the constraints that count it
+	moved  bool
+
+	reluctant, ready bool
+	priority, cost   int32
+}
+
+type node struct {
+	*cluster.Node
+	pods           []*pod // those that were there at the start
+	ready, pressed bool
+}
+
+type ownerKey struct{ namespace, kind, name string }
+
+// A family is the active pods of one controller that have a node.
+type family struct {
+	kind   string
+	pods   []*pod
+	size   int
+	onNode map[*node]int
+	share  int // see fairShare; 0 until it is asked for
+}
+
+func (f *family) count(n *node, delta int) {
+	if f != nil {
+		f.size += delta
+		f.onNode[n] += delta
+	}
+}
+
+func newState(c Cluster) state {
+	s := state{cluster: c, engine: c.Engine(), families: map[ownerKey]*family{}}
+	index := s.engine.Cluster()
+	s.byID = make([]*node, index.IDLimit())
+	for _, obj := range c.Nodes() {
+		n := &node{Node: index.NodeNamed(obj.Name)}
+		n.ready, n.pressed = c.Health(obj)
+		s.nodes, s.byID[n.ID] = append(s.nodes, n), n
+	}
+	for obj := range c.Pods() {
+		if n := index.NodeNamed(obj.Spec.NodeName); n != nil {
+			s.pods = append(s.pods, newPod(obj, s.byID[n.ID]))
+		} else if obj.Spec.NodeName == "" && active(obj) {
+			s.pending = append(s.pending, obj)
+		}
+	}
+	slices.SortFunc(s.pods, compareForEviction)
+	s.byName = make(map[types.NamespacedName]*pod, len(s.pods))
+	for _, p := range s.pods {
+		s.byName[nameOf(p.Pod)] = p
+		if !active(p.Pod) {
+			continue
+		}
+		p.node.pods = append(p.node.pods, p)
+		if p.family = s.familyOf(p.Pod); p.family != nil {
+			p.family.pods = append(p.family.pods, p)
+			p.family.count(p.node, +1)
+		}
+	}
+	return s
+}
+
+func newPod(obj *v1.Pod, n *node) *pod {
+	p := &pod{Pod: obj, node: n, ready: eviction.Ready(obj), priority: corev1helpers.PodPriority(obj)}
+	p.reluctant = metav1.HasAnnotation(obj.ObjectMeta, eviction.PreferNoEvictionAnnotation)
+	if text, ok := obj.Annotations[v1.PodDeletionCost]; ok {
+		cost, _ := strconv.ParseInt(text, 10, 32) // the API server allows no other
+		p.cost = int32(cost)
+	}
+	return p
+}
+
+// familyOf returns nil for a pod without a controller. A static pod's owner is its node, and it has no replicas.
+func (s *state) familyOf(obj *v1.Pod) *family {
+	owner := metav1.GetControllerOfNoCopy(obj)
+	if owner == nil || eviction.Mirror(obj) {
+		return nil
+	}
+	key := ownerKey{obj.Namespace, owner.Kind, owner.Name}
+	if s.families[key] == nil {
+		s.families[key] = &family{kind: owner.Kind, onNode: map[*node]int{}}
+	}
+	return s.families[key]
+}
+
+// compareWorth puts first the pods whose owners mind an eviction least.
+func compareWorth(a, b *pod) int {
+	return cmp.Or(compareFlags(a.reluctant, b.reluctant), cmp.Compare(a.priority, b.priority))
+}
+
+func compareForEviction(a, b *pod) int {
+	if order := cmp.Or(compareWorth(a, b), compareFlags(a.ready, b.ready), cmp.Compare(a.cost, b.cost)); order != 0 {
+		return order
+	}
+	if order := b.CreationTimestamp.Compare(a.CreationTimestamp.Time); order != 0 {
+		return order
+	}
+	return compareNames(a.Pod, b.Pod)
+}
+
+func compareNames(a, b *v1.Pod) int {
+	return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
+}
+
+// compareFlags puts false first.
+func compareFlags(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
+}
+
+func nameOf(obj *v1.Pod) types.NamespacedName {
+	return types.NamespacedName{Namespace: obj.Namespace, Name: obj.Name}
+}
+
+// active reports whether a pod holds room or wants some, and is not on its way out.
+func active(obj *v1.Pod) bool { return obj.DeletionTimestamp == nil && !eviction.Finished(obj) }
+
+// place tells the engine of a copy of a pod on a node, and returns it. The engine must have no pod of its name.
+func (s *state) place(obj *v1.Pod, n *node) *v1.Pod {
+	bound := new(*obj)
+	bound.Spec.NodeName = n.Name
+	s.engine.Set(bound)
+	s.undo = append(s.undo, func() { s.engine.Remove(bound) })
+	return bound
+}
+
+// terminate tells the engine that a pod has been evicted, and is still there.
+func (s *state) terminate(obj *v1.Pod) {
+	leaving := new(*obj)
+	leaving.DeletionTimestamp = &metav1.Time{}
+	s.engine.Set(leaving)
+	s.undo = append(s.undo, func() { s.engine.Set(obj) })
+}
+
+// remove tells the engine that a pod has gone.
+func (s *state) remove(obj *v1.Pod) {
+	s.engine.Remove(obj)
+	s.undo = append(s.undo, func() { s.engine.Set(obj) })
+}
+
+// mark returns a point to roll back to.
+func (s *state) mark() int { return len(s.undo) }
+
+func (s *state) rollBack(mark int) {
+	for _, undo := range slices.Backward(s.undo[mark:]) {
+		undo()
+	}
+	s.undo = s.undo[:mark]
+}

@@ -1,0 +1,186 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth-sched/berth/internal/rebalance"
+	"github.com/berth-sched/berth/internal/sim"
+)
+
+// Rebalance is the answer of `berth rebalance`.
+type Rebalance struct {
+	*rebalance.Plan
+	// Applied says that the moves were tried. Outcomes then has an entry for each.
+	Applied  bool
+	Outcomes []rebalance.Outcome
+	Warnings []sim.Warning
+}
+
+// Fails reports whether there are moves to make, or one that was tried did not succeed.
+func (r Rebalance) Fails() bool {
+	if r.Applied {
+		return r.failures() > 0
+	}
+	return len(r.Moves) > 0
+}
+
+func (r Rebalance) failures() (n int) {
+	for _, outcome := range r.Outcomes {
+		if outcome.Result.Failed() {
+			n++
+		}
+	}
+	return n
+}
+
+type rebalanceDoc struct {
+	APIVersion string       `json:"apiVersion"`
+	Kind       string       `json:"kind"`
+	Moves      []moveDoc    `json:"moves"`
+	Skipped    []skipDoc    `json:"skipped"`
+	Skews      []skewDoc    `json:"skews"`
+	Warnings   []warningDoc `json:"warnings"`
+}
+
+type moveDoc struct {
+	Namespace string          `json:"namespace"`
+	Name      string          `json:"name"`
+	Owner     string          `json:"owner"`
+	From      string          `json:"from"`
+	To        string          `json:"to"`
+	Code      string          `json:"code"`
+	Reason    string          `json:"reason"`
+	Outcome   *moveOutcomeDoc `json:"outcome,omitempty"`
+}
+
+type moveOutcomeDoc struct {
+	Result  string `json:"result"`
+	Node    string `json:"node"`
+	Message string `json:"message"`
+}
+
+type skipDoc struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Owner     string `json:"owner"`
+	Node      string `json:"node"`
+	Code      string `json:"code"`
+	Finding   string `json:"finding"`
+	Reason    string `json:"reason"`
+}
+
+type skewDoc struct {
+	Namespace   string `json:"namespace"`
+	Owner       string `json:"owner"`
+	TopologyKey string `json:"topologyKey"`
+	Selector    string `json:"selector"`
+	Hard        bool   `json:"hard"`
+	MaxSkew     int    `json:"maxSkew"`
+	Before      int    `json:"before"`
+	After       int    `json:"after"`
+}
+
+func (r Rebalance) document() any {
+	doc := rebalanceDoc{APIVersion: apiVersion, Kind: "Rebalance", Warnings: each(r.Warnings, newWarningDoc)}
+	doc.Moves = each(r.Moves, func(m rebalance.Move) moveDoc {
+		return moveDoc{Namespace: m.Pod.Namespace, Name: m.Pod.Name, Owner: m.Workload, From: m.Pod.Spec.NodeName, To: m.To, Code: string(m.Code), Reason: m.Text}
+	})
+	for i, outcome := range r.Outcomes {
+		doc.Moves[i].Outcome = &moveOutcomeDoc{string(outcome.Result), outcome.Node, outcome.Message}
+	}
+	doc.Skipped = each(r.Skipped, func(s rebalance.Skip) skipDoc {
+		return skipDoc{s.Pod.Namespace, s.Pod.Name, s.Workload, s.Pod.Spec.NodeName, string(s.Code), s.Text, s.Reason}
+	})
+	doc.Skews = each(r.Skews, func(s rebalance.Skew) skewDoc {
+		return skewDoc{s.Namespace, s.Workload, s.Key, s.Selector, s.Hard, s.MaxSkew, s.Before, s.After}
+	})
+	return doc
+}
+
+func (r Rebalance) draw(p *page) {
+	section := func(heading, noun string, header []string, rows []row) {
+		if len(rows) > 0 {
+			p.paragraph()
+			p.textf(0, "%s", heading)
+			p.grid(noun, header, rows)
+		}
+	}
+	section("Moves", "move", []string{"POD", "FROM", "TO", "RESULT", "WHY"}, r.moveRows())
+	section("Left alone", "group", []string{"PODS", "ON", "WHAT IS WRONG"}, skipRows(p, r.Skipped))
+	section("Skew", "constraint", []string{"WORKLOAD", "BY", "MAX", "BEFORE", "AFTER"}, each(r.Skews, skewRow))
+	drawWarnings(p, r.Warnings)
+	p.paragraph()
+	p.textf(0, "Rebalance: %s, %s left alone.", r.tally(), count(len(r.Skipped), "pod"))
+}
+
+func (r Rebalance) tally() string {
+	if !r.Applied {
+		return count(len(r.Moves), "move") + " to make"
+	}
+	done := len(slices.DeleteFunc(slices.Clone(r.Outcomes), func(o rebalance.Outcome) bool { return o.Result != rebalance.Done }))
+	return fmt.Sprintf("%d of %s done", done, count(len(r.Moves), "move"))
+}
+
+func (r Rebalance) moveRows() []row {
+	rows := make([]row, len(r.Moves))
+	for i, m := range r.Moves {
+		outcome := rebalance.Outcome{Node: m.To}
+		if r.Applied {
+			outcome = r.Outcomes[i]
+			rows[i].troubled = outcome.Result.Failed()
+		}
+		rows[i].cells = []string{qualified(m.Pod.Namespace, m.Pod.Name), m.Pod.Spec.NodeName, cmp.Or(outcome.Node, "-"), string(outcome.Result), m.Text}
+		if outcome.Message != "" {
+			rows[i].notes = []string{outcome.Message}
+		}
+	}
+	return rows
+}
+
+// skipRows has one row for the pods of a workload that are left for the same reason, unless the page is wide.
+func skipRows(p *page, skipped []rebalance.Skip) []row {
+	type likeness struct{ namespace, owner, text, reason string }
+	var order []likeness
+	groups := map[likeness][]rebalance.Skip{}
+	for _, s := range skipped {
+		key := likeness{s.Pod.Namespace, s.Workload, s.Text, s.Reason}
+		if p.wide || s.Workload == "" {
+			key.owner = s.Pod.Name
+		}
+		if groups[key] = append(groups[key], s); len(groups[key]) == 1 {
+			order = append(order, key)
+		}
+	}
+	return each(order, func(key likeness) row {
+		group, nodes := groups[key], spread{}
+		for _, s := range group {
+			nodes[s.Pod.Spec.NodeName]++
+		}
+		label := qualified(key.namespace, group[0].Pod.Name)
+		if len(group) > 1 {
+			label = fmt.Sprintf("%d of %s", len(group), workloadIn(key.namespace, key.owner))
+		}
+		return row{cells: []string{label, p.on(nodes), key.text}, notes: []string{"left because " + key.reason}}
+	})
+}
+
+func skewRow(s rebalance.Skew) row {
+	limit := strconv.Itoa(s.MaxSkew)
+	if !s.Hard {
+		limit += " (soft)"
+	}
+	return row{
+		cells:    []string{workloadIn(s.Namespace, s.Workload), s.Key, limit, strconv.Itoa(s.Before), strconv.Itoa(s.After)},
+		troubled: s.After > s.MaxSkew,
+	}
+}
+
+// workloadIn is [name] for a workload that is given as "Deployment/web".
+func workloadIn(namespace, workload string) string {
+	kind, own, _ := strings.Cut(workload, "/")
+	return name(sim.Ref{Kind: kind, Namespace: namespace, Name: own})
+}
