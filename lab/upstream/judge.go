@@ -80,7 +80,9 @@ func (o *Oracle) Judge(pod *v1.Pod, favoured string) (Verdict, error) {
 		return v, nil
 	}
 	v.Best = []string{result.SuggestedHost}
-	if result.FeasibleNodes > 1 {
+	// With nothing to score by it stops at the first node that fits, from a start that moves on with each pod.
+	anyFit := !o.framework.HasScorePlugins() && result.SuggestedHost != pod.Status.NominatedNodeName
+	if result.FeasibleNodes > 1 || anyFit {
 		v.Best = highest(v.Nodes)
 	}
 	if !slices.Contains(v.Best, result.SuggestedHost) {
