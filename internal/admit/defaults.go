@@ -45,6 +45,9 @@ func Default(obj runtime.Object) {
 	case *batchv1.Job:
 		defaultJob(obj)
 	}
+	if claim := DeviceClaimOf(obj); claim != nil {
+		defaultDeviceClaim(claim)
+	}
 	if object, ok := obj.(metav1.Object); ok {
 		if spec := PodSpecOf(object); spec != nil {
 			defaultPodSpec(spec)

@@ -29,6 +29,8 @@ func cost(obj metav1.Object) v1.ResourceList {
 		if !eviction.Finished(obj) {
 			amounts = runningCost(obj)
 		}
+	case *resourcev1.ResourceClaim:
+		amounts = deviceCost(&obj.Spec.Devices)
 	case *v1.ReplicationController:
 		amounts[v1.ResourceReplicationControllers] = one()
 	}

@@ -110,6 +110,7 @@ func ValidateUpdate(obj, old runtime.Object) field.ErrorList {
 		immutable(&c, metadataPath.Child("name"), object.GetName(), old.(metav1.Object).GetName())
 		immutable(&c, metadataPath.Child("namespace"), object.GetNamespace(), old.(metav1.Object).GetNamespace())
 	}
+	c.deviceUpdate(obj, old)
 	switch obj := obj.(type) {
 	case *v1.Pod:
 		c.podUpdate(obj, old.(*v1.Pod))

@@ -63,6 +63,7 @@ func validateNew(obj metav1.Object) field.ErrorList {
 // object checks what must hold of a stored object at all times.
 func (c *checker) object(obj metav1.Object) {
 	c.metadata(obj)
+	c.deviceObject(obj)
 	switch obj := obj.(type) {
 	case *v1.Pod:
 		c.pod(obj)

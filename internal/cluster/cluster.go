@@ -115,7 +115,7 @@ func (c *Cluster) Set(obj runtime.Object) {
 		c.setOwner(ownerOf(obj))
 	case *policyv1.PodDisruptionBudget:
 		c.setBudget(obj)
-	case *resourcev1.DeviceClass, *resourcev1.ResourceSlice, *resourcev1.DeviceTaintRule, *resourcev1.ResourceClaim:
+	case *resourcev1.DeviceClass, *resourcev1.ResourceSlice, *resourcev1.DeviceTaintRule, *resourcev1.ResourceClaim, *resourcev1.ResourceClaimTemplate:
 		c.Devices.Set(obj)
 	default:
 		c.updateStorage(obj, true)
@@ -136,7 +136,7 @@ func (c *Cluster) Remove(obj runtime.Object) {
 		c.setOwner(key, nil)
 	case *policyv1.PodDisruptionBudget:
 		c.removeBudget(nameOf(&obj.ObjectMeta))
-	case *resourcev1.DeviceClass, *resourcev1.ResourceSlice, *resourcev1.DeviceTaintRule, *resourcev1.ResourceClaim:
+	case *resourcev1.DeviceClass, *resourcev1.ResourceSlice, *resourcev1.DeviceTaintRule, *resourcev1.ResourceClaim, *resourcev1.ResourceClaimTemplate:
 		c.Devices.Remove(obj)
 	default:
 		c.updateStorage(obj, false)

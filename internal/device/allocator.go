@@ -27,13 +27,17 @@ func features() structured.Features {
 	}
 }
 
-// CELFeatures returns what selectors may use under the default feature gates.
-func CELFeatures() cel.Features { return cel.Features{EnableConsumableCapacity: true} }
+func celFeatures() cel.Features { return cel.Features{EnableConsumableCapacity: true} }
+
+// Compile checks a selector as the API server does. The first call takes some milliseconds.
+func Compile(expression string) cel.CompilationResult {
+	return cel.GetCompiler(celFeatures()).CompileCELExpression(expression, cel.Options{})
+}
 
 func (inv *Inventory) compiler() *cel.Cache {
 	const keptPrograms = 256
 	if inv.programs == nil {
-		inv.programs = cel.NewCache(keptPrograms, CELFeatures())
+		inv.programs = cel.NewCache(keptPrograms, celFeatures())
 	}
 	return inv.programs
 }

@@ -66,6 +66,9 @@ func (inv *Inventory) resolve(pod *v1.Pod) (ask Ask, claims []*resourcev1.Resour
 func (inv *Inventory) find(pod *v1.Pod, entry *v1.PodResourceClaim) (*claim, error) {
 	name, generated, err := resourceclaim.Name(pod, entry)
 	if name == nil {
+		if c := inv.foreseen(pod, entry); c != nil && err != nil {
+			return c, nil
+		}
 		return nil, err
 	}
 	key := types.NamespacedName{Namespace: pod.Namespace, Name: *name}

@@ -178,7 +178,7 @@ func (inv *Inventory) OwnClaims(pod *v1.Pod) (objects []*resourcev1.ResourceClai
 
 func (inv *Inventory) ownClaims(pod *v1.Pod) (own []*claim) {
 	for _, name := range ClaimNames(pod) {
-		if c := inv.claims[name]; c != nil && len(c.object.Status.ReservedFor) == 1 && OnlyFor(pod, c.object) && !slices.Contains(own, c) {
+		if c := inv.claims[name]; c != nil && c.goesWith(pod) && !slices.Contains(own, c) {
 			own = append(own, c)
 		}
 	}
@@ -186,6 +186,10 @@ func (inv *Inventory) ownClaims(pod *v1.Pod) (own []*claim) {
 		own = append(own, c)
 	}
 	return own
+}
+
+func (c *claim) goesWith(pod *v1.Pod) bool {
+	return freedWith(pod, c.object) || c.object.Status.Allocation != nil && MadeFor(pod, c.object) && OnlyFor(pod, c.object)
 }
 
 // ClaimNames returns the claims that a pod names, or that were made for it from templates so far.

@@ -8,7 +8,6 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 )
@@ -33,16 +32,9 @@ func (inv *Inventory) ExtendedNeed(pod *v1.Pod, resources []v1.ResourceName) Nee
 }
 
 func extendedClaim(pod *v1.Pod, spec resourcev1.DeviceClaim) *resourcev1.ResourceClaim {
-	return &resourcev1.ResourceClaim{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace:       pod.Namespace,
-			Name:            extendedName,
-			GenerateName:    pod.Name + "-extended-resources-",
-			Annotations:     map[string]string{resourcev1.ExtendedResourceClaimAnnotation: "true"},
-			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID, Controller: new(true)}},
-		},
-		Spec: resourcev1.ResourceClaimSpec{Devices: spec},
-	}
+	c := &resourcev1.ResourceClaim{ObjectMeta: ownedBy(pod, pod.Name+"-extended-resources-"), Spec: resourcev1.ResourceClaimSpec{Devices: spec}}
+	c.Name, c.Annotations = extendedName, map[string]string{resourcev1.ExtendedResourceClaimAnnotation: "true"}
+	return c
 }
 
 // A portion is the devices of one request, or those that one container wants.

@@ -94,25 +94,6 @@ func nameShares(allocation *resourcev1.AllocationResult, pod *v1.Pod, c *resourc
 	}
 }
 
-// Applied returns a copy of a claim with the grant written to it.
-func (g Grant) Applied(c *resourcev1.ResourceClaim, pod *v1.Pod) *resourcev1.ResourceClaim {
-	c = c.DeepCopy()
-	if g.Allocation != nil {
-		c.Status.Allocation = g.Allocation.DeepCopy()
-	}
-	if !slices.ContainsFunc(c.Status.ReservedFor, func(user resourcev1.ResourceClaimConsumerReference) bool { return user.UID == pod.UID }) {
-		c.Status.ReservedFor = append(c.Status.ReservedFor, resourcev1.ResourceClaimConsumerReference{Resource: "pods", Name: pod.Name, UID: pod.UID})
-	}
-	return c
-}
-
-// Deallocated returns a copy of a claim without its devices and its users.
-func Deallocated(c *resourcev1.ResourceClaim) *resourcev1.ResourceClaim {
-	c = c.DeepCopy()
-	c.Status = resourcev1.ResourceClaimStatus{}
-	return c
-}
-
 // ClaimOf returns the claim behind a pod's need of that name, or else the one for its extended resources, or nil.
 func (inv *Inventory) ClaimOf(pod *v1.Pod, need string) *resourcev1.ResourceClaim {
 	ask, claims := inv.resolve(pod)

@@ -32,7 +32,7 @@ type Listener interface {
 	ClaimChanged(name types.NamespacedName)
 }
 
-// An Inventory holds classes, slices, taint rules and claims. Make one with New.
+// An Inventory holds classes, slices, taint rules, claims and their templates. Make one with New.
 type Inventory struct {
 	listener Listener
 	clock    uint64 // orders changes and verdicts
@@ -55,6 +55,9 @@ type Inventory struct {
 	extended map[podID]*claim // those made for extended resources, by owner
 	holds    map[podID][]*hold
 
+	templates map[types.NamespacedName]*resourcev1.ResourceClaimTemplate
+	prospect  *v1.Pod
+
 	programs *cel.Cache // made when first needed, since that takes milliseconds
 }
 
@@ -72,6 +75,8 @@ func New(listener Listener) *Inventory {
 		claims:   map[types.NamespacedName]*claim{},
 		extended: map[podID]*claim{},
 		holds:    map[podID][]*hold{},
+
+		templates: map[types.NamespacedName]*resourcev1.ResourceClaimTemplate{},
 	}
 }
 
@@ -86,6 +91,8 @@ func (inv *Inventory) Set(obj runtime.Object) {
 		inv.setTaintRule(obj.Name, obj)
 	case *resourcev1.ResourceClaim:
 		inv.setClaim(obj)
+	case *resourcev1.ResourceClaimTemplate:
+		inv.templates[types.NamespacedName{Namespace: obj.Namespace, Name: obj.Name}] = obj
 	}
 }
 
@@ -100,13 +107,15 @@ func (inv *Inventory) Remove(obj runtime.Object) {
 		inv.setTaintRule(obj.Name, nil)
 	case *resourcev1.ResourceClaim:
 		inv.removeClaim(nameOf(obj))
+	case *resourcev1.ResourceClaimTemplate:
+		delete(inv.templates, types.NamespacedName{Namespace: obj.Namespace, Name: obj.Name})
 	}
 }
 
 // Len counts the entries that objects and holds keep alive.
 func (inv *Inventory) Len() int {
 	return len(inv.classes) + len(inv.backers) + len(inv.slices) + len(inv.taints) + len(inv.pools) + len(inv.local) +
-		len(inv.fabric) + len(inv.claims) + len(inv.extended) + len(inv.holds)
+		len(inv.fabric) + len(inv.claims) + len(inv.extended) + len(inv.holds) + len(inv.templates)
 }
 
 func (inv *Inventory) tick() uint64 {

@@ -185,7 +185,9 @@ func (e *Engine) subject(pod *v1.Pod) subject {
 	s := subject{pod: &cluster.Pod{}, stranger: true}
 	e.cluster.Track(s.pod, pod)
 	nomination := pod.Status.NominatedNodeName
-	if p != nil {
+	if p == nil {
+		e.cluster.Devices.Foresee(pod)
+	} else {
 		s.known, s.node, s.nominated = &p.Pod, p.NodeName(), p.NominatedName()
 		if nomination == p.Object.Status.NominatedNodeName {
 			nomination = s.nominated
@@ -205,6 +207,7 @@ func (e *Engine) subject(pod *v1.Pod) subject {
 func (e *Engine) dismiss(s subject) {
 	if s.stranger {
 		e.cluster.Untrack(s.pod)
+		e.cluster.Devices.Foresee(nil)
 	}
 	if s.known != nil {
 		e.cluster.Place(s.known, s.node)

@@ -14,7 +14,7 @@ import (
 // A DevicePlan is what a decision asks of a pod's resource claims.
 type DevicePlan struct {
 	// Grants must be written before the pod is bound. Commit keeps their devices
-	// from other pods until Set shows them in the claims, or until Undo.
+	// from other pods until Set shows them in the claims, or until Undo or the pod's end.
 	Grants []device.Grant
 	// GiveUp, for a pod without a node, is a claim that stands in its way. It must
 	// be deleted if it is for extended resources, and otherwise lose its devices.

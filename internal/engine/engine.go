@@ -205,9 +205,7 @@ func (e *Engine) settle(p *entry, node string, as state) {
 }
 
 func (e *Engine) removePod(p *entry) {
-	if p.state == bound { // the devices of a reserved pod may still be on their way into its claims
-		e.cluster.Devices.Release(p.Object)
-	}
+	e.cluster.Devices.Release(p.Object)
 	e.move(p, unknown)
 	e.cluster.Untrack(&p.Pod)
 	delete(e.pods, keyOf(p.Object))

@@ -42,7 +42,7 @@ func TestResourceFromDevicesIsLeftOutAndNamed(t *testing.T) {
 
 	e.Set(class)
 	requireTurns(t, e, "trainer>n")
-	if got, want := e.NotChecked(pod), []string{`resource "example.com/gpu" from a DeviceClass`}; !slices.Equal(got, want) {
+	if got, want := e.NotChecked(pod), []string{`resource "example.com/gpu" from a DeviceClass (no ResourceSlices are known)`}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 

@@ -30,13 +30,13 @@ func Unmodelled(c *cluster.Cluster, pod *v1.Pod) []string {
 
 func overlookedDevices(c *cluster.Cluster, pod *v1.Pod) (needs []string) {
 	for _, claim := range pod.Spec.ResourceClaims {
-		needs = append(needs, fmt.Sprintf("device claim %q", claim.Name))
+		needs = append(needs, fmt.Sprintf("device claim %q (no ResourceSlices are known)", claim.Name))
 	}
 	if c.Devices.HasClasses() {
 		requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
 		for _, name := range slices.Sorted(maps.Keys(requests)) {
 			if amount := requests[name]; !amount.IsZero() && c.Devices.Backer(name) != nil {
-				needs = append(needs, fmt.Sprintf("resource %q from a DeviceClass", name))
+				needs = append(needs, fmt.Sprintf("resource %q from a DeviceClass (no ResourceSlices are known)", name))
 			}
 		}
 	}

@@ -94,6 +94,7 @@ func (c *Cluster) wake(ref Ref) {
 // kubelet rejected never took any: if it counted, its controller would try again for ever.
 func (c *Cluster) roomFreed(old, now *pod) {
 	c.taints.Forget(old.Pod)
+	c.releaseDevices(old.Pod)
 	if c.holds.Len() > 0 && (now == nil || old.Status.Phase != v1.PodPending) {
 		c.freed[nodeRef(old.node())] = true
 		c.freed[namespaceRef(old.Namespace)] = true

@@ -61,6 +61,10 @@ type Cluster struct {
 	warned  undo.Map[warningKey, struct{}]
 	skipped undo.Map[string, int]
 
+	// devicesKnown is set once the input has shown devices, and claimless says why pods lack claims from their templates.
+	devicesKnown bool
+	claimless    undo.Map[Ref, string]
+
 	messages messageCache
 	// strays are the ReplicaSets that a snapshot's pods name and it lacks, by the Deployment that it lacks too.
 	strays map[Ref][]Ref
@@ -108,6 +112,8 @@ type agenda struct {
 	decided []engine.Decision
 	// healthChanged is set when a node has gone down, come back, joined or left.
 	healthChanged bool
+	// deviceClaimsDue is set when the pods that lack claims may be able to get them.
+	deviceClaimsDue bool
 	// podChanges counts them, so that a drain can tell whether another try is worth while.
 	podChanges int
 
@@ -147,6 +153,7 @@ func New(objects []runtime.Object, options Options) (*Cluster, error) {
 	const doublingsInADay = 17
 	c.agenda = newAgenda(latestTime(objects).Add(time.Second << c.pick(doublingsInADay)))
 	c.holds = undo.NewMap[holdKey, hold](&c.log)
+	c.claimless = undo.NewMap[Ref, string](&c.log)
 	c.spared = undo.NewMap[Ref, struct{}](&c.log)
 	c.places = undo.NewMap[int, int](&c.log)
 	c.staleBudgets = undo.NewMap[Ref, struct{}](&c.log)

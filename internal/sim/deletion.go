@@ -43,6 +43,10 @@ func (c *Cluster) remove(ref Ref, how step.Delete) {
 			c.evict(p, ReasonNodeRemoved, "its node was deleted", new(int64(0)))
 		}
 		c.healthChanged = true
+		c.removeSlices(ref.Name)
+	case ref.Kind == kindDeviceClaim:
+		c.deleteDeviceClaim(ref)
+		return
 	case ref.Kind == kindNamespace && slices.Contains([]string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic}, ref.Name):
 		c.reject(ref, "", errors.New("this namespace may not be deleted"))
 		return

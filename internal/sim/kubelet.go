@@ -19,7 +19,7 @@ func (c *Cluster) silent(name string) bool {
 // or still Pending if there is none. now comes from edit, or is new. A pinned pod is one that no
 // scheduler has checked. It reports false if the pod was rejected.
 func (c *Cluster) handToKubelet(old, now *pod, pinned bool) bool {
-	if c.silent(now.node()) {
+	if pinned && !c.joinDeviceClaims(now.Pod) || c.silent(now.node()) {
 		c.putPod(old, now)
 		c.watchPod(now)
 		return true

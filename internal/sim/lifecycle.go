@@ -116,6 +116,7 @@ func workloadOf(o *object) Ref {
 func (c *Cluster) addPod(value *v1.Pod, source string) bool {
 	p := c.newPod(value, source)
 	c.checkPodLimits()
+	c.makeDeviceClaims(p)
 	if p.bound() {
 		return c.handToKubelet(nil, p, true) && c.err == nil
 	}

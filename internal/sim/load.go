@@ -70,6 +70,7 @@ func (c *Cluster) load(objects []runtime.Object) error {
 	}
 	c.api.BelieveQuotas()
 	c.budgets.rebuild(&c.store)
+	c.believeDevices()
 	c.admitArrivals()
 	return c.believeWorkloads()
 }

@@ -54,6 +54,7 @@ func (c *Cluster) addNodes(action step.AddNode) error {
 	if action.Count > MaxNodes-number {
 		return fmt.Errorf("%d more nodes would pass the limit of %d", action.Count, MaxNodes)
 	}
+	devices := c.slicesOn(like.Name)
 	for i := range action.Count {
 		name := action.Name
 		switch {
@@ -65,7 +66,10 @@ func (c *Cluster) addNodes(action step.AddNode) error {
 		case action.Count > 1:
 			name += "-" + strconv.Itoa(i+1)
 		}
-		c.create(nodeLike(like, name), c.section.source)
+		taken := c.node(name) != nil
+		if c.create(nodeLike(like, name), c.section.source); !taken && c.node(name) != nil {
+			c.equipLike(name, devices)
+		}
 	}
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -119,10 +118,8 @@ func kindOf(obj runtime.Object) string {
 		return kindPriority
 	case *nodev1.RuntimeClass:
 		return "RuntimeClass"
-	case *resourcev1.DeviceClass:
-		return "DeviceClass"
 	}
-	return ""
+	return deviceKindOf(obj)
 }
 
 func nodeRef(name string) Ref { return Ref{Kind: kindNode, Name: name} }

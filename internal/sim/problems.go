@@ -139,6 +139,9 @@ func (c *Cluster) Obstacle(pod *v1.Pod) string {
 
 // outOfEnginesHands reports whether the engine is never asked about a pod that has not started, and what holds it up then.
 func (c *Cluster) outOfEnginesHands(pod *v1.Pod) (string, bool) {
+	if why := c.deviceObstacle(pod); why != "" {
+		return why, true
+	}
 	switch node := pod.Spec.NodeName; {
 	case node != "" && c.node(node) == nil:
 		return fmt.Sprintf("its nodeName is %q, and there is no such node", node), true

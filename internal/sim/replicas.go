@@ -146,11 +146,16 @@ func (c *Cluster) squeezeIn(value *v1.Pod) (message string, rejected bool) {
 		return reason, false
 	}
 	p := c.newPod(value, "").edit()
+	if c.makeDeviceClaims(p); c.deviceObstacle(p.Pod) != "" {
+		return c.deviceObstacle(p.Pod), false
+	}
 	if !p.bound() {
-		d := c.engine.Decide(value)
+		d := c.engine.Decide(p.Pod)
 		if d.Node == "" {
 			return d.Message, false
 		}
+		c.writeDevicePlan(d)
+		p = p.edit() // the engine may have kept the other
 		p.Spec.NodeName = d.Node
 	}
 	if !c.handToKubelet(nil, p, value.Spec.NodeName != "") {

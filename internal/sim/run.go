@@ -92,6 +92,7 @@ func (c *Cluster) reactToEdits() {
 	written := c.section.written
 	c.section.written, c.section.Written = nil, append(c.section.Written, written...)
 	clear(c.models)
+	c.deviceClaimsDue = c.claimless.Len() > 0
 	if c.err == nil {
 		c.err = c.checkDemand(written)
 	}
@@ -113,6 +114,7 @@ func (c *Cluster) react() {
 			c.schedulerWinsRace() && c.schedule() ||
 			c.runControllers() ||
 			c.makeCopies() ||
+			c.makeOwedDeviceClaims() ||
 			c.schedule() ||
 			c.advanceDrains() ||
 			c.retryHolds()

@@ -123,6 +123,7 @@ func (c *Cluster) schedule() bool {
 		}
 	})
 	for _, d := range c.decided {
+		c.writeDevicePlan(d)
 		if p := c.pods[podRef(d.Pod)]; d.Node != "" {
 			c.bind(p, d.Node)
 		} else {
@@ -172,6 +173,7 @@ func (c *Cluster) preempt(d engine.Decision, outdated bool) {
 		c.options.BeforePreempting(p.Pod)
 	}
 	c.timed(func() { c.engine.Commit(d) })
+	c.writeDevicePlan(d)
 	switch {
 	case d.Node != "":
 		c.bind(p, d.Node)

@@ -66,6 +66,7 @@ func (c *Cluster) write(old, now *object) {
 		c.putNode(old, now)
 		return
 	}
+	c.noteDeviceObject(now)
 	c.revise(now)
 	c.put(old, now)
 	if old == nil && rolls(now.ref.Kind) {

@@ -32,6 +32,7 @@ func Trim(obj runtime.Object) {
 	if accessor, ok := obj.(metav1.ObjectMetaAccessor); ok {
 		trimMeta(accessor.GetObjectMeta().(*metav1.ObjectMeta))
 	}
+	trimDevices(obj)
 	if template := templateOf(obj); template != nil {
 		trimTemplate(template)
 	}
@@ -66,8 +67,6 @@ func Trim(obj runtime.Object) {
 		obj.Status.Conditions = nil
 	case *schedulingv1.PriorityClass:
 		obj.Description = ""
-	case *resourcev1.DeviceClass:
-		obj.Spec = resourcev1.DeviceClassSpec{ExtendedResourceName: obj.Spec.ExtendedResourceName}
 	}
 }
 
@@ -86,6 +85,7 @@ var readAnnotations = sets.New(
 	batchv1.JobCompletionIndexAnnotation,
 	v1.MirrorPodAnnotationKey,
 	v1.PodDeletionCost,
+	resourcev1.ExtendedResourceClaimAnnotation,
 	eviction.EvictAnnotation,
 	eviction.PreferNoEvictionAnnotation,
 )

@@ -96,6 +96,7 @@ func trimPodStatus(status *v1.PodStatus) {
 
 		Resources:                            status.Resources,
 		AllocatedResources:                   status.AllocatedResources,
+		ResourceClaimStatuses:                status.ResourceClaimStatuses,
 		NodeAllocatableResourceClaimStatuses: status.NodeAllocatableResourceClaimStatuses,
 		ContainerStatuses:                    keep(status.ContainerStatuses, keptContainerStatus),
 		InitContainerStatuses:                keep(status.InitContainerStatuses, keptContainerStatus),

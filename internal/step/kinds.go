@@ -57,6 +57,10 @@ var placementKinds = []Kind{
 	newKind("scheduling.k8s.io", "PriorityClass", "priorityclasses", "pc", clusterWide),
 	newKind("node.k8s.io", "RuntimeClass", "runtimeclasses", "", clusterWide),
 	newKind("resource.k8s.io", "DeviceClass", "deviceclasses", "", clusterWide),
+	newKind("resource.k8s.io", "DeviceTaintRule", "devicetaintrules", "", clusterWide),
+	newKind("resource.k8s.io", "ResourceSlice", "resourceslices", "", clusterWide),
+	newKind("resource.k8s.io", "ResourceClaim", "resourceclaims", "", namespaced),
+	newKind("resource.k8s.io", "ResourceClaimTemplate", "resourceclaimtemplates", "", namespaced),
 }
 
 // ParseKind finds the kind that kubectl knows by this word: its name, plural or
