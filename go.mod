@@ -3,6 +3,7 @@ module github.com/berth-sched/berth
 go 1.26.0
 
 require (
+	al.essio.dev/pkg/shellescape v1.6.1
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/bits-and-blooms/bitset v1.30.0
 	github.com/google/go-cmp v0.7.0

@@ -15,6 +15,8 @@ type Account struct {
 	Misses []engine.NodeVerdict
 	// Facts are what lies behind the refusals: domains' counts, pods sought, requests, preemption.
 	Facts []Fact
+	// Rival is the node that the choice is compared with: the one asked about, or else the runner-up. It may be "".
+	Rival string
 }
 
 // A Stage is one way in which a rule refuses nodes.

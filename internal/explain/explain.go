@@ -3,13 +3,14 @@ package explain
 
 import (
 	"errors"
-	"slices"
+	"fmt"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/berth-sched/berth/internal/engine"
 	"github.com/berth-sched/berth/internal/sim"
+	"github.com/berth-sched/berth/internal/suggest"
 )
 
 // Explanation is every node's verdict on one pod.
@@ -18,6 +19,12 @@ type Explanation struct {
 	Account
 	// Asked is the pod or workload that was asked about.
 	Asked sim.Ref
+	// Workload is the topmost owner of the pod, or the pod itself.
+	Workload sim.Ref
+	// AskedNode is the node that was asked about, or "".
+	AskedNode string
+	// Obstacle is what keeps the pod from running whatever the nodes say, or "".
+	Obstacle string
 	// Rejection is why the API server would not create the pod. No node has then been asked.
 	Rejection string
 	Warnings  []sim.Warning
@@ -25,7 +32,7 @@ type Explanation struct {
 
 // Placeable reports whether the pod gets a node with things as they are.
 func (e Explanation) Placeable() bool {
-	return e.Node != "" && !slices.ContainsFunc(e.Warnings, func(w sim.Warning) bool { return w.Code == WarnNotScheduled })
+	return e.Node != "" && e.Obstacle == ""
 }
 
 // WarnNotScheduled is the code of the warning that the scheduler will not take a pod up.
@@ -34,6 +41,8 @@ const WarnNotScheduled = "NotScheduled"
 // Question asks about a pod, or about a workload's first unplaced pod or else its next one.
 type Question struct {
 	Subject sim.Ref
+	// Node, unless empty, asks why the pod does not go there.
+	Node string
 
 	// preempting is how things stood when the subject preempted others. Once
 	// its victims have gone, nothing shows that it had to.
@@ -51,19 +60,38 @@ func (q *Question) BeforePreempting(c *sim.Cluster, pod *v1.Pod) {
 // Answer judges the subject against the cluster as it stands. The error wraps
 // [sim.ErrNotFound] if the cluster never heard of it.
 func (q *Question) Answer(c *sim.Cluster) (Explanation, error) {
-	answer := Explanation{Asked: q.Subject}
+	answer := Explanation{Asked: q.Subject, Workload: q.Subject, AskedNode: q.Node}
+	if q.Node != "" && c.Node(q.Node) == nil {
+		return answer, fmt.Errorf("there is no node %q%s", q.Node, suggest.Hint(q.Node, nodeNames(c)))
+	}
 	pod, err := c.Subject(q.Subject)
 	if err != nil {
-		answer.Rejection, err = rejection(c, q.Subject, err)
+		if answer.Rejection, err = rejection(c, q.Subject, err); err == nil {
+			answer.Cause = whyNeverCreated(c, q.Subject, answer.Rejection)
+		}
 		return answer, err
+	}
+	if pod.Spec.NodeName != "" && q.Subject.Kind != "Pod" {
+		if message := c.Standing(q.Subject).Rejection; ByKubelet(message) {
+			return denied(c, q.Subject, message), nil
+		}
 	}
 	if then := q.preempting; then != nil && then.Pod.UID == pod.UID && then.Nominated == pod.Spec.NodeName {
 		answer.Explanation = *then
 	} else {
 		answer.Explanation = c.Engine().Explain(pod)
 	}
-	answer.Warnings = Warnings(c, q.Subject, pod)
+	answer.Workload, answer.Obstacle, answer.Warnings = c.WorkloadOf(pod), obstacle(c, pod), Warnings(c, q.Subject, pod)
+	answer.Account = inquiry{answer, c}.account()
 	return answer, nil
+}
+
+func nodeNames(c *sim.Cluster) []string {
+	var names []string
+	for _, node := range c.Nodes() {
+		names = append(names, node.Name)
+	}
+	return names
 }
 
 // rejection tells a subject that the API server refused from one that is unknown.

@@ -41,6 +41,8 @@ func (c *Cluster) perform(action step.Action) (err error) {
 		return c.deleteAll(action)
 	case step.Edit:
 		return c.editAll(action)
+	case step.Recreate:
+		return c.recreateEach(action)
 	case step.Drain:
 		return c.startDrain(action)
 	case step.Fail:

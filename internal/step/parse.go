@@ -32,6 +32,7 @@ var steps = verbs{
 	"pressure":  parsePressure,
 	"rebalance": parseRebalance,
 	"recover":   parseRecover,
+	"recreate":  parseRecreate,
 	"replace":   parseReplace,
 	"rollout":   verbs{"restart": rollout(restart{}), "pause": rollout(pause{true}), "resume": rollout(pause{false})}.parse,
 	"scale":     parseScale,

@@ -33,7 +33,7 @@ func (s Step) Wrap(err error) error {
 	return err
 }
 
-// Action is what a step does: an Apply, Create, Replace, Delete, Edit, Drain,
+// Action is what a step does: an Apply, Create, Replace, Delete, Edit, Recreate, Drain,
 // Fail, Recover, AddNode, Pressure or Wait.
 type Action interface{ isAction() }
 

@@ -1,0 +1,134 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/sim"
+)
+
+// mostAccounts is how many groups get a full account, each of which asks every node. The others get kube-scheduler's message.
+const mostAccounts = 50
+
+// Survey groups the Pending pods of a namespace, or of all if that is "", by cause: the largest group first, and
+// then the pods that were never created. Pods are judged as the cluster stands, and after that it is left to settle.
+func Survey(c *sim.Cluster, namespace string) ([]Group, error) {
+	within := func(other string) bool { return namespace == "" || other == namespace }
+	var pods []*v1.Pod
+	for pod := range c.AllPods() {
+		starting := pod.Spec.NodeName != "" && c.Obstacle(pod) == ""
+		if pod.Status.Phase == v1.PodPending && pod.DeletionTimestamp == nil && !starting && within(pod.Namespace) {
+			pods = append(pods, pod)
+		}
+	}
+	slices.SortFunc(pods, func(a, b *v1.Pod) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	groups := groupPending(c, pods)
+	for i := range min(len(groups), mostAccounts) {
+		question := Question{Subject: groups[i].Example.Asked}
+		answer, err := question.Answer(c)
+		if err != nil {
+			return nil, err
+		}
+		groups[i].Example = answer
+	}
+	// Only a controller that has tried can tell that its pods are refused.
+	if _, err := c.Run(nil, nil); err != nil {
+		return nil, err
+	}
+	return append(groups, groupDenied(c, within)...), nil
+}
+
+func groupPending(c *sim.Cluster, pods []*v1.Pod) []Group {
+	var groups []Group
+	type share struct {
+		group    int
+		workload sim.Ref
+	}
+	byCause, byWorkload := map[string]int{}, map[share]int{}
+	for _, pod := range pods {
+		brief := briefly(c, pod)
+		cause := brief.kindOfCause()
+		i, known := byCause[cause]
+		if !known {
+			i, byCause[cause] = len(groups), len(groups)
+			groups = append(groups, Group{Example: brief})
+		}
+		group, key := &groups[i], share{i, brief.Workload}
+		if _, known := byWorkload[key]; !known {
+			byWorkload[key], group.Workloads = len(group.Workloads), append(group.Workloads, Waiting{Workload: brief.Workload})
+		}
+		waiting := &group.Workloads[byWorkload[key]]
+		waiting.Pods = append(waiting.Pods, pod.Name)
+	}
+	slices.SortStableFunc(groups, func(a, b Group) int { return b.Pods() - a.Pods() })
+	return groups
+}
+
+// Pods counts the group's Pending pods.
+func (g Group) Pods() (n int) {
+	for _, w := range g.Workloads {
+		n += len(w.Pods)
+	}
+	return n
+}
+
+// briefly is an explanation without the nodes' verdicts.
+func briefly(c *sim.Cluster, pod *v1.Pod) Explanation {
+	e := Explanation{Asked: sim.Ref{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}, Workload: c.WorkloadOf(pod), Obstacle: c.Obstacle(pod)}
+	e.Decision = c.Engine().Decide(pod)
+	e.Cause = fmt.Sprintf("Pod %s: %s", podName(pod), cmp.Or(e.Obstacle, e.Message, "it fits on "+e.Node))
+	return e
+}
+
+var nodeCounts = regexp.MustCompile(`([:,]) \d+ `)
+
+// kindOfCause is the same for pods that the same rules refuse, whatever the amounts and counts.
+func (e Explanation) kindOfCause() string {
+	if e.Obstacle != "" || e.Node != "" {
+		return e.Obstacle
+	}
+	refusals, _, _ := strings.Cut(e.Message, " preemption: ")
+	parts := strings.Split(nodeCounts.ReplaceAllString(strings.TrimSuffix(refusals, "."), "\n"), "\n")
+	slices.Sort(parts)
+	return fmt.Sprint(parts, e.Preemption != nil, distinct(Wants(&e.Pod.Spec), func(w Want) string {
+		if w.OfField {
+			return "" // a DaemonSet's pods differ in this alone
+		}
+		return w.String()
+	}))
+}
+
+// groupDenied groups the workloads and bare pods that the API server or a kubelet refuses.
+func groupDenied(c *sim.Cluster, within func(namespace string) bool) []Group {
+	var groups []Group
+	byCause := map[string]int{}
+	for _, problem := range c.Denied() {
+		if !within(problem.Object.Namespace) {
+			continue
+		}
+		d := ReadDenial(problem.Message)
+		cause := problem.Message
+		if d.Quota != "" {
+			cause = problem.Object.Namespace + "/" + d.Quota
+		} else if d.MissingKind != "" {
+			cause = d.MissingKind + " " + d.MissingName
+		}
+		if _, known := byCause[cause]; !known {
+			byCause[cause], groups = len(groups), append(groups, Group{Example: denied(c, problem.Object, problem.Message)})
+		}
+		group := &groups[byCause[cause]]
+		group.Workloads = append(group.Workloads, Waiting{Workload: problem.Object})
+	}
+	return groups
+}
+
+func denied(c *sim.Cluster, subject sim.Ref, message string) Explanation {
+	return Explanation{Asked: subject, Workload: subject, Rejection: message, Account: Account{Cause: whyNeverCreated(c, subject, message)}}
+}

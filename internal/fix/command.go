@@ -1,0 +1,194 @@
+package fix
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"github.com/berth-sched/berth/internal/sim"
+)
+
+// A command is a step, and the line for a shell that does the same. The line is "" if an earlier one covers it.
+type command struct{ step, line string }
+
+func kubectl(words ...string) command {
+	text := shellescape.QuoteCommand(words)
+	return command{text, "kubectl " + text}
+}
+
+// byHand is a step that kubectl cannot do.
+func byHand(words ...string) command {
+	text := shellescape.QuoteCommand(words)
+	return command{text, notKubectl + text}
+}
+
+const notKubectl = "# not with kubectl: "
+
+// naming returns the words for an object. The namespace is always given, as the reader's context may have another.
+func naming(ref sim.Ref) []string {
+	words := []string{strings.ToLower(ref.Kind) + "/" + ref.Name}
+	if ref.Namespace != "" {
+		words = append(words, "-n", ref.Namespace)
+	}
+	return words
+}
+
+// on returns the kubectl command that a verb of one or two words makes for an object.
+func on(ref sim.Ref, verb string, flags ...string) command {
+	return kubectl(slices.Concat(strings.Fields(verb), naming(ref), flags)...)
+}
+
+func recreate(ref sim.Ref, patch string) command {
+	return command{on(ref, "recreate", "-p", patch).step, strings.Join([]string{
+		on(ref, "get", "-o", "json").line,
+		kubectl("patch", "--local", "-f", "-", "-o", "json", "-p", patch).line,
+		kubectl("replace", "--force", "-f", "-").line,
+	}, " | ")}
+}
+
+var errPointless = errors.New("the edits change nothing")
+
+// write turns a set into commands for the cluster as it stands. Edits come last, so that the pods which they make find the room.
+func write(c *sim.Cluster, changes set) ([]command, error) {
+	var commands []command
+	var edited []sim.Ref
+	for _, change := range changes {
+		if change.edit == nil {
+			commands = append(commands, change.commands...)
+		} else if !slices.Contains(edited, change.of) {
+			edited = append(edited, change.of)
+		}
+	}
+	for _, ref := range edited {
+		more, err := writeEdits(c, ref, slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return c.edit == nil || c.of != ref }))
+		if err != nil {
+			return nil, err
+		}
+		commands = append(commands, more...)
+	}
+	for _, command := range commands {
+		// Only a snapshot written by hand can have such names. A terminal would show other text than was tried.
+		if strings.ContainsFunc(command.step, func(r rune) bool { return !strconv.IsGraphic(r) }) {
+			return nil, fmt.Errorf("%q cannot be pasted", command.step)
+		}
+	}
+	return commands, nil
+}
+
+// needsRecreating reports whether the API server would refuse the edits as an update.
+func needsRecreating(edits set) bool {
+	return slices.ContainsFunc(edits, func(c change) bool { return c.ofPods && (c.of.Kind == "Job" || c.of.Kind == "Pod" && !c.inPlace) })
+}
+
+func writeEdits(c *sim.Cluster, ref sim.Ref, edits set) ([]command, error) {
+	old := c.Object(ref)
+	if old == nil {
+		return nil, fmt.Errorf("%s is not known", ref)
+	}
+	changed := old.DeepCopyObject()
+	for _, change := range edits {
+		change.edit(changed.(metav1.Object))
+	}
+	patch, err := patchBetween(old, changed)
+	if err != nil {
+		return nil, err
+	}
+	if needsRecreating(edits) {
+		patch, err := patchBetween(old, asNew(changed))
+		return []command{recreate(ref, patch)}, err
+	}
+	commands := []command{on(ref, "patch", "-p", patch)}
+	if len(edits) == 1 && edits[0].commands != nil {
+		commands = slices.Clone(edits[0].commands)
+	}
+	if slices.ContainsFunc(edits, func(c change) bool { return c.ofPods }) {
+		commands = append(commands, clearStuckPods(c, ref, old)...)
+	}
+	return commands, nil
+}
+
+// asNew takes from a Job what the API server derived from its UID, and would refuse in a new one.
+func asNew(object runtime.Object) runtime.Object {
+	if job, ok := object.(*batchv1.Job); ok && (job.Spec.ManualSelector == nil || !*job.Spec.ManualSelector) {
+		job.Spec.Selector = nil
+		for _, labels := range []map[string]string{job.Labels, job.Spec.Template.Labels} {
+			delete(labels, batchv1.ControllerUidLabel)
+			delete(labels, "controller-uid")
+		}
+	}
+	return object
+}
+
+// patchBetween returns a strategic merge patch. Unlike the other sorts, it can name a container
+// without repeating the fields that a snapshot leaves out.
+func patchBetween(old, changed runtime.Object) (string, error) {
+	from, err := runtime.DefaultUnstructuredConverter.ToUnstructured(old)
+	if err != nil {
+		return "", err
+	}
+	to, err := runtime.DefaultUnstructuredConverter.ToUnstructured(changed)
+	if err != nil {
+		return "", err
+	}
+	patch, err := strategicpatch.CreateTwoWayMergeMapPatch(from, to, old)
+	if err != nil {
+		return "", err
+	}
+	if len(patch) == 0 {
+		return "", errPointless
+	}
+	dropHints(map[string]any(patch))
+	text, err := json.Marshal(patch)
+	return string(text), err
+}
+
+// dropHints removes the directives that only repeat what stays as it is.
+func dropHints(value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		maps.DeleteFunc(value, func(key string, _ any) bool {
+			return key == "$retainKeys" || strings.HasPrefix(key, "$setElementOrder/")
+		})
+		for _, inner := range value {
+			dropHints(inner)
+		}
+	case []any:
+		for _, inner := range value {
+			dropHints(inner)
+		}
+	}
+}
+
+// clearStuckPods deletes the Pending pods of a controller that would wait for them instead of using its new template.
+func clearStuckPods(c *sim.Cluster, ref sim.Ref, workload runtime.Object) []command {
+	var selector *metav1.LabelSelector
+	switch w := workload.(type) {
+	case *appsv1.StatefulSet:
+		selector = w.Spec.Selector
+	case *appsv1.ReplicaSet:
+		selector = w.Spec.Selector
+	case *v1.ReplicationController:
+		selector = &metav1.LabelSelector{MatchLabels: w.Spec.Selector}
+	case *appsv1.DaemonSet:
+		if w.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
+			selector = w.Spec.Selector
+		}
+	}
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	if selector == nil || err != nil || parsed.Empty() || c.Standing(ref).Pending == 0 {
+		return nil
+	}
+	return []command{kubectl("delete", "pod", "-n", ref.Namespace, "-l", parsed.String(), "--field-selector", "status.phase=Pending", "--ignore-not-found")}
+}

@@ -1,0 +1,83 @@
+package fix
+
+import (
+	"regexp"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/explain"
+	"github.com/berth-sched/berth/internal/sim"
+	"github.com/berth-sched/berth/internal/step"
+)
+
+// A Finder searches one cluster, which nobody else may change meanwhile. All its searches share one effort.
+type Finder struct {
+	cluster *sim.Cluster
+	left    Effort
+
+	// nodes and labels are as they were before any trial.
+	nodes  map[string]*v1.Node
+	labels explain.Labels
+	// closed holds the nodes that the user's own steps cordon, drain, taint or fail.
+	closed map[string]bool
+}
+
+// NewFinder does no work until it is asked for fixes.
+func NewFinder(c *sim.Cluster, effort Effort) *Finder { return &Finder{cluster: c, left: effort} }
+
+// What work costs, as measured by BenchmarkSearch.
+const (
+	perTrial   = 300
+	perEvent   = 25 // a pod placed, evicted or deleted, and that undone
+	perVerdict = 3  // one node's reasons
+	perWaiting = 2  // a Pending pod that is put back in the queue
+	// nodesPerUnit is how many nodes a decision gets through in one unit, if they all refuse.
+	nodesPerUnit = 50
+)
+
+func (f *Finder) spend(units int) { f.left -= Effort(units) }
+
+func (f *Finder) start() error {
+	if f.nodes != nil {
+		return nil
+	}
+	if err := f.cluster.Try(func() error { return nil }); err != nil {
+		return err
+	}
+	f.nodes, f.closed = map[string]*v1.Node{}, map[string]bool{}
+	for _, node := range f.cluster.Nodes() {
+		f.nodes[node.Name], f.labels = node, append(f.labels, node.Labels)
+	}
+	for _, text := range f.cluster.Steps() {
+		if closesNodes.MatchString(text) {
+			f.noteClosed(text)
+		}
+	}
+	return nil
+}
+
+var closesNodes = regexp.MustCompile(`^(kubectl\s+)?(cordon|drain|taint|fail|pressure)\s`)
+
+func (f *Finder) noteClosed(text string) {
+	var target step.Target
+	parsed, _ := step.Parse(text) // it has run
+	switch action := parsed.Action.(type) {
+	case step.Edit:
+		target = action.Target
+	case step.Drain:
+		target = action.Target
+	case step.Fail:
+		target = action.Target
+	case step.Pressure:
+		target = action.Target
+	}
+	for _, ref := range target.Refs {
+		if ref.Name != "" {
+			f.closed[ref.Name] = true
+			continue
+		}
+		for name, node := range f.nodes {
+			f.closed[name] = f.closed[name] || target.Selects(node)
+		}
+	}
+}

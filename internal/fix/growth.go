@@ -1,0 +1,189 @@
+package fix
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-sched/berth/internal/engine"
+	"github.com/berth-sched/berth/internal/explain"
+	"github.com/berth-sched/berth/internal/phrase"
+	"github.com/berth-sched/berth/internal/rules"
+	"github.com/berth-sched/berth/internal/sim"
+)
+
+// curedByCopy reports whether an empty, healthy copy of the node would not give this refusal.
+func (a *advisor) curedByCopy(r rules.Reason, node string) bool {
+	switch r.Rule {
+	case rules.NodeUnschedulable, rules.NodePorts, rules.NodeVolumeLimits:
+		return true
+	case rules.NodeResourcesFit:
+		return !beyond(r)
+	case rules.TaintToleration:
+		return !slices.ContainsFunc(rules.Barring(a.cluster.Node(node), a.pod.Spec.Tolerations), func(t v1.Taint) bool { return explain.Trouble(t) == "" })
+	}
+	return r.Key == v1.LabelHostname
+}
+
+// mostToAdd bounds the nodes that a fix adds: one for each Pending pod, which may take it first.
+func (a *advisor) mostToAdd() int {
+	nodes, _, waiting := a.cluster.Size()
+	return min(max(waiting, a.missing()), sim.MaxNodes-nodes)
+}
+
+// growLike adds nodes like a group's first, with whatever else it takes for the pod to go there.
+func (a *advisor) growLike(g group) []set {
+	model := a.cluster.Node(g[0].Name)
+	if a.workload.Kind == "DaemonSet" || a.mostToAdd() < 1 {
+		return nil
+	}
+	other := variant{model: model, size: v1.ResourceList{}}
+	var choices [][]change
+	cures := false
+	for _, r := range g[0].Reasons {
+		switch {
+		case a.curedByCopy(r, model.Name):
+			cures = true
+		case beyond(r):
+			other.size[r.Shortfall.Resource] = a.sizeFor(r.Shortfall, model)
+		case r.Rule == rules.TaintToleration && explain.ControlPlane(model):
+		default:
+			for _, choice := range a.remedies(r, g) {
+				choices = append(choices, slices.DeleteFunc(choice, func(c change) bool { return c.edit == nil }))
+			}
+		}
+	}
+	switch {
+	case len(other.size) > 0 || explain.ControlPlane(model):
+		other.stem = a.freeStem()
+		choices = append(choices, []change{sizable(1, a.mostToAdd(), other.adding)})
+	case cures:
+		choices = append(choices, []change{sizable(1, a.mostToAdd(), func(n int) change { return adding([]string{model.Name}, n) })})
+	default:
+		return nil
+	}
+	return combine(choices)
+}
+
+// growDomains adds nodes to each domain of a spread in turn, since one domain alone would soon be at maxSkew.
+func (a *advisor) growDomains(verdicts []engine.NodeVerdict) []set {
+	const mostDomains = 12
+	i := slices.IndexFunc(a.spreads(), func(s rules.Spread) bool { return s.Key != v1.LabelHostname && len(s.Domains) <= mostDomains })
+	if i < 0 || a.workload.Kind == "DaemonSet" {
+		return nil
+	}
+	spread, models := a.spreads()[i], map[string]string{}
+	for _, verdict := range verdicts {
+		node := a.nodes[verdict.Name]
+		lasting := func(r rules.Reason) bool { return !a.curedByCopy(r, node.Name) && r.Key != spread.Key }
+		if value := node.Labels[spread.Key]; models[value] == "" && !explain.ControlPlane(node) && !slices.ContainsFunc(verdict.Reasons, lasting) {
+			models[value] = node.Name
+		}
+	}
+	var names []string
+	for _, domain := range slices.SortedStableFunc(slices.Values(spread.Domains), func(a, b rules.SpreadDomain) int { return cmp.Compare(a.Pods, b.Pods) }) {
+		if name := models[domain.Value]; name != "" {
+			names = append(names, name)
+		}
+	}
+	if len(names) < 2 || a.mostToAdd() < 2 {
+		return nil
+	}
+	return each(sizable(min(len(names), a.mostToAdd()), a.mostToAdd(), func(n int) change { return adding(names, n) }))
+}
+
+// adding deals n new nodes out among the models.
+func adding(models []string, n int) change {
+	c := change{kind: addNodes, about: models[0]}
+	var parts []string
+	for i, model := range models[:min(n, len(models))] {
+		share := (n + len(models) - 1 - i) / len(models)
+		c.commands = append(c.commands, byHand(addWords(model, share)...))
+		parts = append(parts, fmt.Sprintf("%s like %s", phrase.Count(share, "node"), model))
+	}
+	c.says = "add " + phrase.List(parts)
+	return c.costing(costOfNodes(n))
+}
+
+func addWords(model string, count int, name ...string) []string {
+	words := slices.Concat([]string{"add", "node"}, name, []string{"--like", model})
+	if count > 1 {
+		words = append(words, "--count", strconv.Itoa(count))
+	}
+	return words
+}
+
+// sizeFor is the least that a node must offer to hold the pod beside the daemons.
+func (a *advisor) sizeFor(s *rules.Shortfall, model *v1.Node) resource.Quantity {
+	amount := s.Requested
+	for _, pod := range a.cluster.PodsOn(model.Name) {
+		if a.cluster.WorkloadOf(pod).Kind == "DaemonSet" {
+			amount += requestOf(pod, s.Resource)
+		}
+	}
+	return quantityOf(s.Resource, amount)
+}
+
+// freeStem returns a name for new nodes that no others begin with.
+func (a *advisor) freeStem() string {
+	for stem := "new"; ; stem += "er" {
+		if a.cluster.Node(stem) == nil && a.cluster.Node(stem+"-1") == nil {
+			return stem
+		}
+	}
+}
+
+// A variant is a node like the model, but larger, or a worker where that serves the control plane.
+type variant struct {
+	model *v1.Node
+	size  v1.ResourceList
+	stem  string
+}
+
+func (v variant) adding(n int) change {
+	names := []string{v.stem}
+	if n > 1 {
+		names = nil
+		for i := range n {
+			names = append(names, fmt.Sprint(v.stem, "-", i+1))
+		}
+	}
+	c := change{kind: addOtherNodes, about: v.model.Name, commands: []command{byHand(addWords(v.model.Name, n, v.stem)...)}}
+	shape := func(verb string, rest ...string) {
+		c.commands = append(c.commands, byHand(slices.Concat([]string{verb, "node"}, names, rest)...))
+	}
+	noun := "node"
+	if explain.ControlPlane(v.model) {
+		noun = "worker node"
+		for _, role := range explain.ControlPlaneRoles() {
+			if metav1.HasLabel(v.model.ObjectMeta, role) {
+				shape("label", role+"-")
+			}
+			if slices.ContainsFunc(v.model.Spec.Taints, func(t v1.Taint) bool { return t.Key == role }) {
+				shape("taint", role+"-")
+			}
+		}
+	}
+	c.says = fmt.Sprintf("add %s like %s", phrase.Count(n, noun), v.model.Name)
+	if size, err := json.Marshal(v.size); err == nil && len(v.size) > 0 {
+		var amounts []string
+		for _, name := range slices.Sorted(maps.Keys(v.size)) {
+			amounts = append(amounts, fmt.Sprintf("%s %s", v.size.Name(name, ""), name))
+		}
+		c.says += " but with at least " + phrase.List(amounts)
+		shape("patch", "--subresource", "status", "-p", fmt.Sprintf(`{"status":{"allocatable":%s}}`, size))
+	}
+	// The steps after the first only describe the new node to the simulation.
+	for i := range c.commands {
+		c.commands[i].line = ""
+	}
+	c.commands[0].line = notKubectl + c.says
+	return c.costing(costOfNodes(n))
+}

@@ -1,0 +1,170 @@
+package fix
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/berth-sched/berth/internal/cluster"
+	"github.com/berth-sched/berth/internal/explain"
+	"github.com/berth-sched/berth/internal/rules"
+)
+
+// beyond reports whether a refusal is of a request that the node could not meet even if it were empty.
+func beyond(r rules.Reason) bool {
+	return r.Shortfall != nil && r.Shortfall.Requested > r.Shortfall.Allocatable
+}
+
+func quantityOf(name v1.ResourceName, amount int64) resource.Quantity {
+	return resource.MustParse(rules.FormatAmount(name, min(amount, cluster.MaxAmount)))
+}
+
+func amountOf(name v1.ResourceName, list v1.ResourceList) int64 {
+	quantity := list[name]
+	if name == v1.ResourceCPU {
+		return quantity.MilliValue()
+	}
+	return quantity.Value()
+}
+
+func requestOf(pod *v1.Pod, name v1.ResourceName) int64 {
+	return amountOf(name, resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
+}
+
+// forShortfall lowers a request to what lets all of the workload's pods fit, or else one more.
+func (a *advisor) forShortfall(r rules.Reason, g group) []change {
+	name, requested := r.Shortfall.Resource, r.Shortfall.Requested
+	if name == v1.ResourcePods || requested > cluster.MaxAmount {
+		return nil
+	}
+	// A rollout replaces the pods that run, and so their room counts as free.
+	own, pods := map[string]int64{}, a.missing()
+	if a.workload.Kind == "Deployment" || a.workload.Kind == "StatefulSet" || a.workload.Kind == "Job" {
+		for _, pod := range a.standing.Pods {
+			own[pod.Spec.NodeName] += requested
+		}
+	}
+	var free []int64
+	mostFree := int64(0)
+	for _, node := range g {
+		if i := slices.IndexFunc(node.Reasons, func(other rules.Reason) bool { return other.Message == r.Message }); i >= 0 {
+			left := explain.Free(node.Reasons[i].Shortfall)
+			free, mostFree, pods = append(free, left+own[node.Name]), max(mostFree, left), pods+int(own[node.Name]/requested)
+		}
+	}
+	if a.workload.Kind == "DaemonSet" {
+		pods = 1
+	}
+	holds := func(amount int64) (n int) {
+		for _, room := range free {
+			n += int(min(room/amount, int64(pods)))
+		}
+		return n
+	}
+	forAll := int64(sort.Search(int(requested-1), func(i int) bool { return holds(int64(i)+1) < pods }))
+	for _, target := range []int64{forAll, mostFree} {
+		if c, ok := a.lowering(name, requested, target); ok {
+			return []change{c}
+		}
+	}
+	return nil
+}
+
+// lowering caps the request of each container, so that the pod as a whole asks for no more than the target.
+// The largest give way first, and init containers and overhead count as Kubernetes counts them.
+func (a *advisor) lowering(name v1.ResourceName, requested, target int64) (change, bool) {
+	trial := a.pod.DeepCopy()
+	total := func(ceiling int64) int64 {
+		a.pod.Spec.DeepCopyInto(&trial.Spec)
+		capRequests(&trial.Spec, &a.pod.Spec, name, ceiling)
+		return requestOf(trial, name)
+	}
+	ceiling := roundDown(name, int64(sort.Search(int(target), func(i int) bool { return total(int64(i)+1) > target })))
+	// A tenth of a request is no longer the same workload.
+	now := total(ceiling)
+	if ceiling == 0 || now >= requested || now < requested/10 {
+		return change{}, false
+	}
+	admitted := &a.pod.Spec
+	c := a.edit(lowerRequest, fmt.Sprintf("lower the %s request from %s to %s", name, rules.FormatAmount(name, requested), rules.FormatAmount(name, now)),
+		riskOfLess(name), func(spec *v1.PodSpec) { capRequests(spec, admitted, name, ceiling) })
+	c.about = string(name)
+	capped := slices.DeleteFunc(slices.Concat(admitted.InitContainers, admitted.Containers), func(c v1.Container) bool {
+		return amountOf(name, c.Resources.Requests) <= ceiling
+	})
+	if len(capped) == 1 && admitted.Resources == nil && overcommits(name) {
+		c.commands = []command{on(a.workload, "set resources", "-c", capped[0].Name, "--requests", string(name)+"="+rules.FormatAmount(name, ceiling))}
+	}
+	if now < requested/2 || !overcommits(name) {
+		c = c.costing(costOfDoubt)
+	}
+	return c, true
+}
+
+// overcommits reports whether a request may be less than its limit.
+func overcommits(name v1.ResourceName) bool {
+	return !strings.Contains(string(name), "/") && !strings.HasPrefix(string(name), v1.ResourceHugePagesPrefix)
+}
+
+func riskOfLess(name v1.ResourceName) string {
+	switch {
+	case name == v1.ResourceCPU:
+		return "It gets less CPU when its node is busy."
+	case overcommits(name):
+		return fmt.Sprintf("If it uses more than that, it is among the first to be evicted when its node runs short of %s.", name)
+	}
+	return fmt.Sprintf("It must be able to work with fewer %s.", name)
+}
+
+// capRequests writes the ceiling wherever the admitted pod asks for more: a template may leave its requests to a limit or a LimitRange.
+func capRequests(spec, admitted *v1.PodSpec, name v1.ResourceName, ceiling int64) {
+	limit := func(own *v1.ResourceRequirements, effective v1.ResourceList) {
+		if amountOf(name, effective) <= ceiling {
+			return
+		}
+		if own.Requests == nil {
+			own.Requests = v1.ResourceList{}
+		}
+		own.Requests[name] = quantityOf(name, ceiling)
+		if _, limited := own.Limits[name]; limited && !overcommits(name) {
+			own.Limits[name] = own.Requests[name]
+		}
+	}
+	effective := slices.Concat(admitted.InitContainers, admitted.Containers)
+	for _, list := range [][]v1.Container{spec.InitContainers, spec.Containers} {
+		for i := range list {
+			if j := slices.IndexFunc(effective, func(c v1.Container) bool { return c.Name == list[i].Name }); j >= 0 {
+				limit(&list[i].Resources, effective[j].Resources.Requests)
+			}
+		}
+	}
+	if spec.Resources != nil && admitted.Resources != nil {
+		limit(spec.Resources, admitted.Resources.Requests)
+	}
+}
+
+// roundDown gives an amount that a person would write: two digits of millicores or of mebibytes.
+func roundDown(name v1.ResourceName, amount int64) int64 {
+	const mebibyte, gibibyte = 1 << 20, 1 << 30
+	unit := int64(1)
+	switch {
+	case strings.Contains(string(name), "/"):
+		return amount
+	case name == v1.ResourceCPU:
+	case amount%gibibyte == 0 || amount >= 10*gibibyte:
+		unit = gibibyte
+	case amount%(64*mebibyte) == 0:
+		return amount
+	default:
+		unit = mebibyte
+	}
+	for amount/unit >= 100 {
+		unit *= 10
+	}
+	return amount - amount%unit
+}
