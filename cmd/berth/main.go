@@ -8,5 +8,5 @@ import (
 )
 
 func main() {
-	os.Exit(cli.Main(cli.ArgsFor(os.Args), os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(cli.Program(os.Args, os.Stdin, os.Stdout, os.Stderr))
 }

@@ -41,11 +41,16 @@ func TestDocsShowRealOutput(t *testing.T) {
 
 func rerun(block string) string {
 	parts := transcript.FindStringSubmatch(block)
-	args := argument.FindAllString(parts[2], -1)
+	var output strings.Builder
+	cli.Main(words(parts[2]), strings.NewReader(""), &output, &output)
+	return parts[1] + output.String() + "```"
+}
+
+// words splits a command line in which only single quotes group.
+func words(line string) []string {
+	args := argument.FindAllString(line, -1)
 	for i, arg := range args {
 		args[i] = strings.Trim(arg, "'")
 	}
-	var output strings.Builder
-	cli.Main(args, strings.NewReader(""), &output, &output)
-	return parts[1] + output.String() + "```"
+	return args
 }

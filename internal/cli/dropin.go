@@ -3,9 +3,6 @@ package cli
 import (
 	"fmt"
 	"log/slog"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
@@ -19,19 +16,6 @@ const (
 	// debugVerbosity is where kube-scheduler starts to log each attempt.
 	debugVerbosity = 3
 )
-
-// ArgsFor turns a command line into the arguments of Main. A program that is
-// called kube-scheduler is berth run --drop-in.
-func ArgsFor(commandLine []string) []string {
-	program, args := strings.TrimSuffix(filepath.Base(commandLine[0]), ".exe"), commandLine[1:]
-	switch {
-	case program != stockName:
-		return args
-	case slices.Equal(args, []string{"--version"}):
-		return []string{"version"}
-	}
-	return append([]string{"run", "--drop-in"}, args...)
-}
 
 // idleFlags are those of kube-scheduler that are accepted and do nothing, with the reason.
 var idleFlags = []struct {

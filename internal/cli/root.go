@@ -12,21 +12,27 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/berth-sched/berth/internal/report"
 	"github.com/berth-sched/berth/internal/suggest"
 )
 
 // Main runs berth with args, which exclude the program's name, and returns
 // the exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	root := newRootCommand()
+	return execute(newRootCommand(), args, stdin, stdout, stderr)
+}
+
+func execute(root *cobra.Command, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetArgs(append([]string{}, args...)) // cobra would take nil to mean os.Args
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	addStockCommands(root)
 	return exit(root.Execute(), stderr)
 }
 
 func newRootCommand() *cobra.Command {
+	var version bool
 	root := &cobra.Command{
 		Use:   "berth",
 		Short: "A Kubernetes scheduler that can explain and predict itself",
@@ -34,15 +40,38 @@ func newRootCommand() *cobra.Command {
 cluster, or says what a change would do, and why, before you make it.
 
 Exit codes: 0 all is well; 1 the answer holds a problem; 2 berth cannot answer.`,
-		Args:          noUnknownCommand,
-		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Example: `  # Would this fit on three nodes in three zones?
+  berth plan --nodes 3 --zones 3 -f examples/shop.yaml
+
+  # Why is this pod of the current context Pending?
+  berth explain web-7c9d5f6b8-x2k4q -n shop
+
+  # Schedule the pods that have "schedulerName: berth"
+  berth run`,
+		Args: noUnknownCommand,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if version {
+				return report.Write(cmd.OutOrStdout(), report.Table, thisBuild())
+			}
+			return cmd.Help()
+		},
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(flagError)
+	root.Flags().BoolVar(&version, "version", false, "print the version")
 	kube := &kubeFlags{}
 	kube.register(root)
-	root.AddCommand(newPlanCommand(kube), newExplainCommand(kube), newCapacityCommand(kube), newRebalanceCommand(kube), newRunCommand(kube), newSnapshotCommand(kube))
+	root.AddCommand(
+		newPlanCommand(kube),
+		newExplainCommand(kube),
+		newCapacityCommand(kube),
+		newRebalanceCommand(kube),
+		newRunCommand(kube),
+		newSnapshotCommand(kube),
+		newVersionCommand(),
+	)
+	completeFlags(root, kube)
 	return root
 }
 

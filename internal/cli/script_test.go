@@ -18,12 +18,15 @@ import (
 var update = flag.Bool("update", false, "write the actual output into the scripts and the docs")
 
 func TestMain(m *testing.M) {
-	berth := func() { os.Exit(cli.Main(cli.ArgsFor(os.Args), os.Stdin, os.Stdout, os.Stderr)) }
 	testscript.Main(m, map[string]func(){
-		"berth":          berth,
-		"kube-scheduler": berth,
+		"berth":                  program,
+		"kube-scheduler":         program,
+		"kubectl-berth":          program,
+		"kubectl_complete-berth": program,
 	})
 }
+
+func program() { os.Exit(cli.Program(os.Args, os.Stdin, os.Stdout, os.Stderr)) }
 
 // TestScripts runs testdata/script. A script inherits neither $HOME nor
 // $KUBECONFIG, so it cannot find the user's cluster.

@@ -1,0 +1,10 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+// Commands returns the whole tree of commands.
+func Commands() *cobra.Command {
+	root := newRootCommand()
+	addStockCommands(root)
+	return root
+}
