@@ -57,6 +57,7 @@ func (c *capacityCommand) run(cmd *cobra.Command, args []string) error {
 	if c.goal.Replicas < 0 || c.goal.Replicas > sim.MaxReplicas {
 		return fmt.Errorf("--replicas must be from 0 to %d, not %d", sim.MaxReplicas, c.goal.Replicas)
 	}
+	defer c.output.begin(cmd)()
 	scenario, err := c.scenario.read(cmd)
 	if err != nil {
 		return err
@@ -65,10 +66,12 @@ func (c *capacityCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	c.output.follow(scenario)
 	cluster, err := scenario.run(scenario.options)
 	if err != nil {
 		return err
 	}
+	c.output.atRest(cluster)
 	var answer report.Capacity
 	if answer.Capacity, err = rehearse.Measure(cluster, workload); err != nil {
 		return withHint(err, cluster, workload)

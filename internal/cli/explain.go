@@ -34,13 +34,15 @@ Exit codes: 0 a node fits; 1 none does; 2 berth cannot answer.`,
   berth explain --snapshot prod.json deployment/web`,
 		Args: oneSubject("a pod, or a workload as in deployment/web"),
 	}
-	flags, output := newScenarioFlags(cmd, kube), newOutput(cmd)
+	flags, output := newScenarioFlags(cmd, kube), newOutputWithPage(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		defer output.begin(cmd)()
 		scenario, err := flags.read(cmd)
 		if err != nil {
 			return err
 		}
-		answer, err := scenario.explain(args)
+		output.follow(scenario)
+		answer, err := scenario.explain(args, output.atRest)
 		if err != nil {
 			return err
 		}
@@ -49,7 +51,7 @@ Exit codes: 0 a node fits; 1 none does; 2 berth cannot answer.`,
 	return cmd
 }
 
-func (s *scenario) explain(args []string) (explain.Explanation, error) {
+func (s *scenario) explain(args []string, atRest func(*sim.Cluster)) (explain.Explanation, error) {
 	subject, err := parseSubject(args, s.options.Namespace)
 	if err != nil {
 		return explain.Explanation{}, err
@@ -67,6 +69,7 @@ func (s *scenario) explain(args []string) (explain.Explanation, error) {
 			return explain.Explanation{}, err
 		}
 	}
+	atRest(cluster)
 	answer, err := question.Answer(cluster)
 	answer.Warnings = slices.Concat(s.warnings, answer.Warnings)
 	return answer, withHint(err, cluster, subject)

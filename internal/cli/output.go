@@ -1,50 +1,114 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-sched/berth/internal/picture"
 	"github.com/berth-sched/berth/internal/report"
+	"github.com/berth-sched/berth/internal/sim"
 	"github.com/berth-sched/berth/internal/suggest"
 )
 
-// output is the value of -o.
-type output report.Format
+// output is the value of -o, and tells the user how far the answer has got.
+type output struct {
+	format   string
+	offered  []string
+	progress progress
+	film     picture.Recorder
+}
 
-var formats = []string{string(report.Table), string(report.Wide), string(report.JSON), string(report.YAML)}
+const html = "html"
 
-func newOutput(cmd *cobra.Command) *output {
-	format := output(report.Table)
-	cmd.Flags().VarP(&format, "output", "o", "table, wide, json or yaml")
-	return &format
+var formats = []string{string(report.Table), string(report.Wide), string(report.JSON), string(report.YAML), html}
+
+// newOutput offers every format but html.
+func newOutput(cmd *cobra.Command) *output { return offer(cmd, formats[:slices.Index(formats, html)]) }
+
+// newOutputWithPage is for a command that calls [output.follow] and [output.atRest].
+func newOutputWithPage(cmd *cobra.Command) *output { return offer(cmd, formats) }
+
+func offer(cmd *cobra.Command, offered []string) *output {
+	o := &output{format: string(report.Table), offered: offered}
+	cmd.Flags().VarP(o, "output", "o", o.choices())
+	return o
 }
 
 func (o *output) Type() string   { return "FORMAT" }
-func (o *output) String() string { return string(*o) }
+func (o *output) String() string { return o.format }
 
-func (o *output) Set(text string) error {
-	if text == "html" {
-		return errors.New("this version of berth does not write html: use table, wide, json or yaml")
+func (o *output) Set(format string) error {
+	switch {
+	case format == html && !slices.Contains(o.offered, html):
+		return fmt.Errorf("only plan and explain write html: use %s", o.choices())
+	case !slices.Contains(o.offered, format):
+		return fmt.Errorf("use %s%s", o.choices(), suggest.Hint(format, o.offered))
 	}
-	if !slices.Contains(formats, text) {
-		return fmt.Errorf("use table, wide, json or yaml%s", suggest.Hint(text, formats))
-	}
-	*o = output(text)
+	o.format = format
 	return nil
+}
+
+func (o *output) choices() string {
+	last := len(o.offered) - 1
+	return strings.Join(o.offered[:last], ", ") + " or " + o.offered[last]
+}
+
+// begin shows progress until the answer is printed, or the function that it returns is called.
+func (o *output) begin(cmd *cobra.Command) (end func()) {
+	o.progress.start(cmd.ErrOrStderr())
+	cmd.SetErr(&o.progress)
+	// A live cluster is read in silence, as its credentials may have to ask the user something.
+	if cmd.Flags().Changed("snapshot") || cmd.Flags().Changed("nodes") {
+		o.progress.setf("reading")
+	}
+	return o.progress.stop
+}
+
+// follow has the scenario's next run tell of each section, and be filmed if a page is wanted.
+func (o *output) follow(s *scenario) {
+	var ahead []string
+	if len(s.files) > 0 {
+		ahead = append(ahead, "applying the files")
+	}
+	for i := range s.steps {
+		ahead = append(ahead, fmt.Sprintf("step %d of %d", i+1, len(s.steps)))
+	}
+	o.progress.setf("loading the cluster")
+	s.options.AfterSection = func(c *sim.Cluster) {
+		if o.format == html {
+			o.film.Record(c)
+		}
+		if len(ahead) > 0 {
+			o.progress.setf("%s", ahead[0])
+			ahead = ahead[1:]
+		}
+	}
+}
+
+// atRest is told of the cluster that the answer is about, before anything is tried on it.
+func (o *output) atRest(c *sim.Cluster) {
+	o.progress.setf("working out the answer")
+	if o.format == html {
+		o.film.Finish(c)
+	}
 }
 
 // print writes the answer, and returns errProblem if it holds one.
 func (o *output) print(cmd *cobra.Command, answer report.Answer) error {
-	if err := report.Write(cmd.OutOrStdout(), report.Format(*o), answer); err != nil {
-		return err
+	o.progress.stop()
+	var err error
+	if o.format == html {
+		err = o.film.Write(cmd.OutOrStdout(), answer)
+	} else {
+		err = report.Write(cmd.OutOrStdout(), report.Format(o.format), answer)
 	}
-	if answer.Fails() {
+	if err == nil && answer.Fails() {
 		return errProblem
 	}
-	return nil
+	return err
 }
 
 // notef tells the user something that is no part of the answer.

@@ -50,6 +50,9 @@ Exit codes: 0 all is well; 1 the plan holds a problem, or a warning with --stric
   # Would this drain finish, and what would move?
   berth plan --snapshot prod.json --then 'drain node-7 --ignore-daemonsets'
 
+  # The same as a page, with a slider over the steps
+  berth plan --snapshot prod.json --then 'drain node-7 --ignore-daemonsets' -o html > plan.html
+
   # Which workloads would go down with a zone?
   berth plan --snapshot prod.json --survive zone
 
@@ -69,7 +72,7 @@ Exit codes: 0 all is well; 1 the plan holds a problem, or a warning with --stric
 	flags.IntVar(&plan.trials, "trials", 0, "plan `N` times by chance, and say what is certain")
 	flags.BoolVar(&plan.timings, "timings", false, "print the engine's decisions and time to stderr")
 	plan.warnings.register(cmd)
-	plan.output = newOutput(cmd)
+	plan.output = newOutputWithPage(cmd)
 	return cmd
 }
 
@@ -92,15 +95,18 @@ func (p *planCommand) run(cmd *cobra.Command) error {
 	if err := p.check(cmd.Flags().Changed); err != nil {
 		return err
 	}
+	defer p.output.begin(cmd)()
 	scenario, err := p.scenario.read(cmd)
 	if err != nil {
 		return err
 	}
+	p.output.follow(scenario)
 	files := slices.Clip(scenario.files)
 	cluster, err := scenario.run(keepingFiles(scenario.options, &files))
 	if err != nil {
 		return err
 	}
+	p.output.atRest(cluster)
 	plan := report.Plan{Result: cluster.Result(), Nodes: len(cluster.Nodes()), Strict: p.warnings.strict}
 	madeUp := cmd.Flags().Changed("nodes") && !cmd.Flags().Changed("snapshot")
 	ran := warn.Plan{Cluster: cluster, Result: plan.Result, Files: files, Steps: scenario.steps, MadeUpNodes: madeUp}
@@ -111,14 +117,17 @@ func (p *planCommand) run(cmd *cobra.Command) error {
 		fmt.Fprintf(cmd.ErrOrStderr(), "decisions=%d seconds=%.6f\n", plan.Timings.Decisions, plan.Timings.Engine.Seconds())
 	}
 	if p.survive != "" {
-		survival, err := rehearse.Survive(cluster, p.survive)
+		survival, err := rehearse.Survive(cluster, p.survive, func(n, of int) { p.output.progress.setf("case %d of %d", n, of) })
 		if err != nil {
 			return fmt.Errorf("--survive: %w", err)
 		}
 		plan.Survival = &survival
 	}
 	if p.trials > 0 {
-		trials, err := rehearse.Repeat(plan.Result, scenario.options.Seed, p.trials, scenario.trial)
+		trials, err := rehearse.Repeat(plan.Result, scenario.options.Seed, p.trials, func(seed uint64) (*sim.Result, error) {
+			p.output.progress.setf("trial %d of %d", seed-scenario.options.Seed+1, p.trials)
+			return scenario.trial(seed)
+		})
 		if err != nil {
 			return fmt.Errorf("--trials: %w", err)
 		}

@@ -90,7 +90,7 @@ func TestEachCaseEndsAsAPlanOfItsOwnDoes(t *testing.T) {
 		cluster := w.run(t, 0)
 		before := ready(cluster)
 		by := rapid.SampledFrom([]string{rehearse.EachNode, rehearse.EachZone}).Draw(t, "by")
-		for _, c := range must(rehearse.Survive(cluster, by))(t).Cases {
+		for _, c := range must(rehearse.Survive(cluster, by, func(int, int) {}))(t).Cases {
 			after := ready(w.run(t, 0, "fail node "+strings.Join(c.Nodes, " ")))
 			want, got := map[sim.Ref]int{}, map[sim.Ref]int{}
 			for workload, replicas := range before {
@@ -114,8 +114,8 @@ func TestQuestionsLeaveTheClusterAsItWas(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		cluster := anyWorld(t).run(t, 0)
 		before := cluster.Result()
-		must(rehearse.Survive(cluster, rehearse.EachNode))(t)
-		must(rehearse.Survive(cluster, rehearse.Upgrade))(t)
+		must(rehearse.Survive(cluster, rehearse.EachNode, func(int, int) {}))(t)
+		must(rehearse.Survive(cluster, rehearse.Upgrade, func(int, int) {}))(t)
 		capacity := must(rehearse.Measure(cluster, subject))(t)
 		must(rehearse.Grow(cluster, capacity, rehearse.Goal{Replicas: 12, Like: "node-1"}))(t)
 		if diff := cmp.Diff(before.Pods, cluster.Result().Pods); diff != "" {

@@ -58,13 +58,13 @@ func (c Case) Survives() bool {
 }
 
 // Survive loses each node or domain in turn, and leaves the cluster, which
-// must be at rest, as it was.
-func Survive(c *sim.Cluster, by string) (Survival, error) {
+// must be at rest, as it was. It calls begin with the number of each case, from 1.
+func Survive(c *sim.Cluster, by string, begin func(n, of int)) (Survival, error) {
 	if len(c.Nodes()) == 0 {
 		return Survival{}, errors.New("the cluster has no node to lose")
 	}
 	if by == Upgrade {
-		cases, err := upgrade(c)
+		cases, err := upgrade(c, begin)
 		return Survival{By: by, Cases: cases}, err
 	}
 	cases, err := domains(c.Nodes(), by)
@@ -72,6 +72,7 @@ func Survive(c *sim.Cluster, by string) (Survival, error) {
 		return Survival{}, err
 	}
 	for i := range cases {
+		begin(i+1, len(cases))
 		if err := c.Try(func() error { return cases[i].lose(c) }); err != nil {
 			return Survival{}, err
 		}

@@ -9,10 +9,12 @@ import (
 
 // upgrade drains and uncordons each node in order. Unlike a loss, a case is not
 // undone before the next: pods pile up on the nodes already upgraded.
-func upgrade(c *sim.Cluster) ([]Case, error) {
+func upgrade(c *sim.Cluster, begin func(n, of int)) ([]Case, error) {
 	var cases []Case
 	err := c.Try(func() error {
-		for _, node := range c.Nodes() {
+		nodes := c.Nodes()
+		for i, node := range nodes {
+			begin(i+1, len(nodes))
 			steps, err := upgradeSteps(node)
 			if err != nil {
 				return err

@@ -69,9 +69,9 @@ func drawWarnings(p *page, warnings []sim.Warning) {
 
 // drawAlike lists findings of one kind above the message that they share.
 func drawAlike(p *page, alike []finding) {
-	p.textf(2, "%s", alike[0].heading())
+	p.styledf(caution, 2, "%s", alike[0].heading())
 	for _, f := range alike[1:] {
-		p.textf(2+len(f.kind+": "), "%s", strings.TrimLeft(f.place(), ": "))
+		p.styledf(caution, 2+len(f.kind+": "), "%s", strings.TrimLeft(f.place(), ": "))
 	}
 	p.textf(4, "%s", alike[0].message)
 }
@@ -90,7 +90,7 @@ func drawFindings(p *page, findings []finding) {
 }
 
 func (f finding) draw(p *page) {
-	p.textf(2, "%s", f.heading())
+	p.styledf(bad, 2, "%s", f.heading())
 	if f.message != "" {
 		p.textf(4, "%s", f.message)
 	}

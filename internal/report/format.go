@@ -36,7 +36,7 @@ type Answer interface {
 // Write prints the answer.
 func Write(w io.Writer, format Format, answer Answer) error {
 	if format == Table || format == Wide {
-		p := &page{out: bufio.NewWriter(w), wide: format == Wide}
+		p := &page{out: bufio.NewWriter(w), wide: format == Wide, colour: wantsColour(w)}
 		answer.draw(p)
 		return p.out.Flush()
 	}
@@ -55,12 +55,12 @@ func encode(document any, format Format) ([]byte, error) {
 	if err := encoder.Encode(document); err != nil {
 		return nil, err
 	}
+	if format == YAML {
+		return toYAML(compact.Bytes())
+	}
 	// Unlike the encoder's own indenting, this sizes its buffer once.
 	if err := json.Indent(&text, compact.Bytes(), "", "  "); err != nil {
 		return nil, err
-	}
-	if format == YAML {
-		return escapeHidden(blockStyle(text.Bytes()), yamlEscape), nil
 	}
 	return escapeHidden(text.Bytes(), jsonEscape), nil
 }

@@ -33,9 +33,10 @@ func (p *page) grid(noun string, header []string, rows []row) {
 			}
 		}
 	}
-	p.row(row{cells: header}, widths)
+	narrow(widths, p.wide)
+	p.row(faint, row{cells: header}, widths)
 	for _, r := range rows {
-		p.row(r, widths)
+		p.row(plain, r, widths)
 	}
 	if omitted > 0 {
 		p.textf(2, "%s", more(omitted, noun))
@@ -52,16 +53,42 @@ func (p *page) mostTelling(rows []row) (shown []row, omitted int) {
 	return shorten(p, append(troubled, calm...), mostRows)
 }
 
-func (p *page) row(r row, widths []int) {
-	prefix, last := pad(r.mark, 2), ""
+// narrow takes from the widest columns until the last has some room on the page.
+func narrow(widths []int, wide bool) {
+	before, last := widths[:len(widths)-1], min(widths[len(widths)-1], pageWidth/4)
+	used := 2 + last
+	for _, w := range before {
+		used += w + min(w, 1)*2
+	}
+	for ; !wide && used > pageWidth && slices.Max(before) > 1; used-- {
+		before[slices.Index(before, slices.Max(before))]--
+	}
+}
+
+// row lets a long cell push the others aside. If that would push them off the page, it gets a line of its own.
+func (p *page) row(s style, r row, widths []int) {
+	line, column, last := pad(r.mark, 2), 2, ""
+	needed := 0
+	for i, cell := range r.cells[:min(len(r.cells), len(widths)-1)] {
+		needed += max(width(Escape(cell)), widths[i]) + min(widths[i], 1)*2
+	}
+	crowded := !p.wide && column+needed+min(widths[len(widths)-1], pageWidth/4) > pageWidth
 	for i, cell := range r.cells {
-		if i == len(widths)-1 && widths[i] > 0 {
+		switch {
+		case widths[i] == 0:
+		case i == len(widths)-1:
 			last = cell
-		} else if widths[i] > 0 {
-			prefix += pad(Escape(cell), widths[i]) + "  "
+		case crowded && width(Escape(cell)) > widths[i]:
+			p.hangIn(s, line, column, cell)
+			column += widths[i] + 2
+			line = strings.Repeat(" ", column)
+		default:
+			line, column = line+pad(Escape(cell), widths[i])+"  ", column+widths[i]+2
 		}
 	}
-	p.hang(prefix, width(prefix), last)
+	if last != "" || strings.TrimSpace(line) != "" {
+		p.hangIn(s, line, width(line), last)
+	}
 	for _, note := range r.notes {
 		p.textf(4, "%s", note)
 	}

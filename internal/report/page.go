@@ -3,12 +3,14 @@ package report
 import (
 	"bufio"
 	"fmt"
+	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/clipperhouse/displaywidth"
 )
 
 const (
-	// pageWidth is kept to wherever the text has a place to break.
+	// pageWidth is in a terminal's columns. Only a wide page exceeds it, to keep a row or a word whole.
 	pageWidth = 100
 	// mostRows and mostNotes are how long a table and a list under one of its rows may be, unless it is wide.
 	mostRows  = 60
@@ -18,8 +20,8 @@ const (
 // page lays out text for a terminal. All text passes through its methods,
 // which escape it. A failed write shows when out is flushed.
 type page struct {
-	out  *bufio.Writer
-	wide bool
+	out          *bufio.Writer
+	wide, colour bool
 	// used is false until something is written, and gap asks for a blank line before whatever comes next.
 	used, gap bool
 }
@@ -27,21 +29,71 @@ type page struct {
 // paragraph sets what follows apart from what came before.
 func (p *page) paragraph() { p.gap = p.used }
 
-// textf writes text after indent spaces, with further lines indented by two more.
+// textf writes text after indent spaces, with further lines indented by two more. What is not indented is a heading.
 func (p *page) textf(indent int, format string, args ...any) {
-	p.hang(strings.Repeat(" ", indent), indent+2, fmt.Sprintf(format, args...))
+	s := plain
+	if indent == 0 {
+		s = strong
+	}
+	p.styledf(s, indent, format, args...)
+}
+
+// styledf is textf in a style.
+func (p *page) styledf(s style, indent int, format string, args ...any) {
+	p.hangIn(s, strings.Repeat(" ", indent), indent+2, fmt.Sprintf(format, args...))
 }
 
 // hang writes text after a prefix that is already escaped, with further lines indented.
-func (p *page) hang(prefix string, indent int, text string) {
+func (p *page) hang(prefix string, indent int, text string) { p.hangIn(plain, prefix, indent, text) }
+
+// shallow is the indent of text that has no room where it belongs.
+const shallow = 6
+
+func (p *page) hangIn(s style, prefix string, indent int, text string) {
+	text = Escape(text)
+	room := pageWidth - max(indent, width(prefix))
+	lines := wrap(text, max(room, pageWidth/4), breaks)
+	if !p.wide && slices.ContainsFunc(lines, func(line string) bool { return width(strings.TrimRight(line, " ")) > room }) {
+		if indent = min(indent, shallow); width(prefix) > shallow {
+			if strings.TrimSpace(prefix) != "" {
+				p.emit(s, prefix)
+			}
+			prefix = strings.Repeat(" ", indent)
+		}
+		lines = chop(wrap(text, pageWidth-shallow, breaks), pageWidth-shallow)
+	}
+	for _, line := range lines {
+		p.emit(s, prefix+line)
+		prefix = strings.Repeat(" ", indent)
+	}
+}
+
+// emit writes one line that is already escaped. A plain one may begin with a grid's mark.
+func (p *page) emit(s style, line string) {
 	if p.gap {
 		fmt.Fprintln(p.out)
 	}
 	p.used, p.gap = true, false
-	for _, line := range wrap(Escape(text), max(pageWidth-max(indent, width(prefix)), pageWidth/4), breaks) {
-		fmt.Fprintln(p.out, strings.TrimRight(prefix+line, " "))
-		prefix = strings.Repeat(" ", indent)
+	line = strings.TrimRight(line, " ")
+	if mark, rest, _ := strings.Cut(line, " "); s == plain && markStyles[mark] != plain {
+		line = p.paint(markStyles[mark], mark) + " " + rest
 	}
+	fmt.Fprintln(p.out, p.paint(s, line))
+}
+
+// chop cuts the lines that are too wide even for one word.
+func chop(lines []string, room int) []string {
+	var pieces []string
+	for _, line := range lines {
+		start, end, used := 0, 0, 0
+		for letters := displaywidth.StringGraphemes(strings.TrimRight(line, " ")); letters.Next(); end += len(letters.Value()) {
+			if used += letters.Width(); used > room {
+				pieces, start, used = append(pieces, line[start:end]), end, letters.Width()
+			}
+		}
+		pieces = append(pieces, line[start:end])
+	}
+	return pieces
 }
 
 // breaks are the places to end a line, best first. Ending at a sentence or a
@@ -66,7 +118,7 @@ func wrap(text string, room int, breaks []string) []string {
 	return lines
 }
 
-func width(text string) int { return utf8.RuneCountInString(text) }
+func width(text string) int { return displaywidth.String(text) }
 
 // shorten returns as much of a list as the page shows, and how many items that leaves out.
 func shorten[T any](p *page, list []T, most int) (shown []T, omitted int) {

@@ -62,7 +62,7 @@ func (plan Plan) drawTotals(p *page) {
 		kinds := each(slices.Sorted(maps.Keys(plan.Skipped)), func(kind string) string {
 			return fmt.Sprintf("%d %s", plan.Skipped[kind], kind)
 		})
-		p.textf(0, "Skipped, with no bearing on placement: %s.", strings.Join(kinds, ", "))
+		p.styledf(faint, 0, "Skipped, with no bearing on placement: %s.", strings.Join(kinds, ", "))
 	}
 	sum := summarize(plan.Result)
 	totals := fmt.Sprintf("%d running, %d pending, %d evicted", sum.Running, sum.Pending, sum.Evicted)
@@ -74,10 +74,15 @@ func (plan Plan) drawTotals(p *page) {
 			totals += fmt.Sprintf(", %d %s", rare.pods, rare.state)
 		}
 	}
-	p.textf(0, "Plan: %s; %s. %s", totals, count(plan.Nodes, "node"), plan.verdict())
+	tone := good
+	if plan.Fails() {
+		tone = bad
+	}
+	p.styledf(strong+";"+tone, 0, "Plan: %s; %s. %s", totals, count(plan.Nodes, "node"), plan.Verdict())
 }
 
-func (plan Plan) verdict() string {
+// Verdict says in a few words why the plan fails, or that it does not.
+func (plan Plan) Verdict() string {
 	var faults []string
 	if len(plan.Problems) > 0 {
 		faults = append(faults, count(len(plan.Problems), "problem")+".")

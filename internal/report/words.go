@@ -21,6 +21,9 @@ func count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun + "s"
 }
 
+// Name is how answers name an object.
+func Name(ref sim.Ref) string { return name(ref) }
+
 // name is "Deployment/web", or "Deployment/web -n shop" outside the default namespace.
 func name(ref sim.Ref) string {
 	if ref.Namespace == "" || ref.Namespace == metav1.NamespaceDefault {

@@ -1,0 +1,64 @@
+// What each node says of the selected queue. A mark has a letter as well as a colour.
+
+const refusalHues = [25, 300, 75, 235, 345, 190, 50, 270];
+const fitsHue = 150;
+
+/**
+ * Sorts the nodes by the first reason for which they refuse, the one that kube-scheduler counts.
+ * Returns the marks, commonest first, and a function from a node to its verdict and mark.
+ */
+function marksFor(queue, nodes) {
+  const marks = new Map();
+  const verdicts = new Map();
+  for (const node of nodes) {
+    const verdict = film.verdicts[queue?.verdicts?.[node.id]];
+    if (!verdict) continue;
+    const reasons = (verdict.reasons ?? []).map((reason) => film.reasons[reason]);
+    const label = reasons.length ? sentence(reasons[0].message) : "Fits";
+    if (!marks.has(label)) marks.set(label, { label, fits: !reasons.length, nodes: 0 });
+    const mark = marks.get(label);
+    mark.nodes++;
+    verdicts.set(node.id, { ...verdict, reasons, mark, chosen: node.id === queue.chosen, preempting: queue.preempting });
+  }
+  const all = [...marks.values()].sort((a, b) => a.fits - b.fits || b.nodes - a.nodes);
+  for (const [i, mark] of all.entries()) {
+    mark.hue = mark.fits ? fitsHue : refusalHues[i % refusalHues.length];
+    mark.letter = mark.fits ? "✓" : String.fromCharCode(65 + (i % 26));
+  }
+  return { all, of: (node) => verdicts.get(node.id) };
+}
+
+/** Turns "node(s) had untolerated taint(s)" into words about one node. */
+function sentence(message) {
+  const words = message.replace(/^node\(s\) were /, "").replace(/^node\(s\) /, "");
+  return words.charAt(0).toUpperCase() + words.slice(1);
+}
+
+const badge = (mark) => el("span.letter", { "--hue": mark.hue, "aria-hidden": true }, mark.letter);
+
+function outcome({ mark, chosen, preempting, total }) {
+  if (mark.fits) return `${chosen ? "Chosen" : "Fits"}, with ${count(total ?? 0, "point")}`;
+  return chosen && preempting ? `${mark.label}; would preempt here` : mark.label;
+}
+
+/** Draws the key to the marks. Pressing one shows its nodes alone. */
+function drawJudgement(view) {
+  const { queue, marks } = view;
+  byId("judgement").hidden = !queue;
+  if (!queue) return;
+  const key = (mark) =>
+    el("button.chip", {
+      id: `mark-${mark.letter}`,
+      "aria-pressed": view.mark === mark.label,
+      onclick: () => view.toggle("mark", mark.label),
+    }, badge(mark), mark.label, el("b", {}, number(mark.nodes)));
+  const unjudged = !queue.verdicts && view.cluster.nodes.length > 0;
+  fill(byId("judgement"), [
+    el("div.split", {},
+      el("h2", {}, "What each node says of ", el("code", {}, queue.example)),
+      el("button", { id: "unmark", onclick: () => view.select(undefined) }, "Clear")),
+    queue.message && el("p.quiet", {}, queue.message),
+    unjudged && el("p.quiet", {}, "Too many kinds of pod are Pending for one page to judge them all. berth explain judges this one."),
+    el("div.chips", {}, marks.all.map(key)),
+  ]);
+}

@@ -1,0 +1,86 @@
+package picture
+
+import (
+	"cmp"
+
+	"github.com/berth-sched/berth/internal/explain"
+	"github.com/berth-sched/berth/internal/fix"
+	"github.com/berth-sched/berth/internal/report"
+	"github.com/berth-sched/berth/internal/sim"
+)
+
+// story is the words of an answer.
+type story struct {
+	Command, Headline string
+	Fails             bool
+	Causes            []cause
+	Problems          shortlist[problem]
+	Warnings          shortlist[sim.Warning]
+}
+
+// cause is why a pod gets no node, or gets the one it does.
+type cause struct {
+	Title string
+	explain.Account
+	// Nodes is how many there are before the funnel.
+	Nodes int
+	Fixes []fix.Fix
+}
+
+type problem struct {
+	sim.Problem
+	Fix *fix.Fix
+}
+
+// shortlist holds the first items of each kind, so that thousands of one never hide another.
+type shortlist[T any] struct {
+	Shown          []T
+	Total, Omitted int
+	ofKind         map[string]int
+}
+
+const mostOfAKind = 50
+
+func (l *shortlist[T]) add(kind string, item T) {
+	if l.ofKind == nil {
+		l.ofKind = map[string]int{}
+	}
+	l.Total++
+	if l.ofKind[kind]++; l.ofKind[kind] > mostOfAKind {
+		l.Omitted++
+	} else {
+		l.Shown = append(l.Shown, item)
+	}
+}
+
+func (r *Recorder) tell(answer report.Answer) story {
+	s := story{Command: "explain", Fails: answer.Fails()}
+	switch answer := answer.(type) {
+	case report.Plan:
+		s.Command, s.Headline = "plan", answer.Verdict()
+		s.addProblems(answer)
+		s.addWarnings(answer.Warnings)
+	case report.Explanation:
+		r.ask(answer.Explanation)
+		s.Headline = cmp.Or(answer.Cause, answer.Rejection, answer.Message, report.Name(answer.Asked))
+		s.Causes = []cause{{Account: answer.Account, Nodes: len(answer.Nodes), Fixes: answer.Fixes}}
+		s.addWarnings(answer.Warnings)
+	}
+	return s
+}
+
+func (s *story) addProblems(plan report.Plan) {
+	for _, found := range plan.Problems {
+		p := problem{Problem: found}
+		if best, ok := plan.Fixes[found]; ok {
+			p.Fix = &best
+		}
+		s.Problems.add(string(p.Kind), p)
+	}
+}
+
+func (s *story) addWarnings(warnings []sim.Warning) {
+	for _, warning := range warnings {
+		s.Warnings.add(warning.Code, warning)
+	}
+}
