@@ -6,10 +6,26 @@ LAB_TEST := cd lab && go test $(LAB_FLAGS) -count=1 -p 1
 LINT_VERSION := 2.12.2
 GOLANGCI_LINT ?= bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build test lab-test e2e vet lint sandbox bench bench-live
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+
+# The tests of the chart need Helm. If it is not on the PATH, it is installed into bin/.
+HELM_VERSION := 4.3.2
+HELM ?= $(or $(shell command -v helm),bin/helm)
+
+.PHONY: help build dist docs test lab-test e2e vet lint sandbox bench bench-live
 
 build: ## Build bin/berth
 	go build -o bin/berth ./cmd/berth
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+dist: ## Build archives for all PLATFORMS into dist/
+	deploy/dist.sh '$(VERSION)' $(PLATFORMS)
+
+docs: ## Write docs/commands.md, and the output that the manual shows
+	go test ./internal/cli -run TestDocs -update
 
 test: ## Test berth; needs only Go
 	go test $(TEST_FLAGS) ./...
@@ -17,8 +33,12 @@ test: ## Test berth; needs only Go
 lab-test: ## Run a quick share of the tests against real Kubernetes
 	$(LAB_TEST) -short -timeout 20m ./...
 
-e2e: ## Run all the tests against real Kubernetes
+e2e: export BERTH_HELM_BIN = $(abspath $(HELM))
+e2e: $(HELM) ## Run all the tests against real Kubernetes
 	$(LAB_TEST) -timeout 40m ./...
+
+bin/helm:
+	GOBIN=$(CURDIR)/bin go install helm.sh/helm/v4/cmd/helm@v$(HELM_VERSION)
 
 vet: ## Type-check both modules
 	go vet ./...
