@@ -14,6 +14,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -29,6 +30,7 @@ import (
 type Admitter struct {
 	priorities     priorityClasses
 	runtimeClasses map[string]*nodev1.RuntimeClass
+	storageClasses map[string]*storagev1.StorageClass
 	namespaces     map[string]*namespace
 }
 
@@ -43,6 +45,7 @@ func New() *Admitter {
 	return &Admitter{
 		priorities:     priorityClasses{byName: map[string]*schedulingv1.PriorityClass{}},
 		runtimeClasses: map[string]*nodev1.RuntimeClass{},
+		storageClasses: map[string]*storagev1.StorageClass{},
 		namespaces:     map[string]*namespace{},
 	}
 }
@@ -65,6 +68,8 @@ func (a *Admitter) Set(obj runtime.Object) {
 		a.priorities.set(obj)
 	case *nodev1.RuntimeClass:
 		a.runtimeClasses[obj.Name] = obj
+	case *storagev1.StorageClass:
+		a.storageClasses[obj.Name] = obj
 	case *v1.LimitRange:
 		a.namespace(obj.Namespace).limitRanges[obj.Name] = obj
 	case *v1.ResourceQuota:
@@ -83,6 +88,8 @@ func (a *Admitter) Remove(obj runtime.Object) {
 		a.priorities.remove(obj.Name)
 	case *nodev1.RuntimeClass:
 		delete(a.runtimeClasses, obj.Name)
+	case *storagev1.StorageClass:
+		delete(a.storageClasses, obj.Name)
 	case *v1.LimitRange:
 		delete(a.namespace(obj.Namespace).limitRanges, obj.Name)
 	case *v1.ResourceQuota:
@@ -118,6 +125,9 @@ func (a *Admitter) Create(obj runtime.Object, now time.Time) error {
 			return forbidden(object, err)
 		}
 	}
+	if claim, ok := obj.(*v1.PersistentVolumeClaim); ok {
+		a.completeClaim(claim)
+	}
 	prepareNew(object)
 	if errs := validateNew(object); len(errs) > 0 {
 		return invalid(object, errs)
@@ -146,6 +156,10 @@ func (a *Admitter) permit(obj metav1.Object, now time.Time) error {
 	switch obj := obj.(type) {
 	case *schedulingv1.PriorityClass:
 		return a.priorities.permit(obj)
+	case *v1.PersistentVolumeClaim:
+		if err := a.permitClaim(obj); err != nil {
+			return err
+		}
 	case *v1.Pod:
 		for _, limits := range byName(a.namespace(obj.Namespace).limitRanges) {
 			if err := enforceLimitRange(obj, limits); err != nil {

@@ -44,6 +44,8 @@ func Default(obj runtime.Object) {
 		defaultDaemonSet(&obj.Spec)
 	case *batchv1.Job:
 		defaultJob(obj)
+	default:
+		defaultStorage(obj)
 	}
 	if claim := DeviceClaimOf(obj); claim != nil {
 		defaultDeviceClaim(claim)

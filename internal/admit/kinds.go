@@ -61,7 +61,7 @@ func kindOf(obj metav1.Object) kind {
 	case *nodev1.RuntimeClass:
 		return kind{GroupKind: in(nodev1.GroupName, "RuntimeClass"), resource: "runtimeclasses", clusterWide: true}
 	}
-	return deviceKindOf(obj)
+	return cmp.Or(deviceKindOf(obj), storageKindOf(obj))
 }
 
 func (k kind) groupResource() schema.GroupResource {

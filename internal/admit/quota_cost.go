@@ -31,6 +31,8 @@ func cost(obj metav1.Object) v1.ResourceList {
 		}
 	case *resourcev1.ResourceClaim:
 		amounts = deviceCost(&obj.Spec.Devices)
+	case *v1.PersistentVolumeClaim:
+		amounts = claimCost(obj)
 	case *v1.ReplicationController:
 		amounts[v1.ResourceReplicationControllers] = one()
 	}

@@ -134,6 +134,8 @@ func ValidateUpdate(obj, old runtime.Object) field.ErrorList {
 		immutable(&c, field.NewPath("preemptionPolicy"), obj.PreemptionPolicy, old.PreemptionPolicy)
 	case *nodev1.RuntimeClass:
 		immutable(&c, field.NewPath("handler"), obj.Handler, old.(*nodev1.RuntimeClass).Handler)
+	default:
+		c.storageUpdate(obj, old)
 	}
 	return c.errs
 }

@@ -9,6 +9,7 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -93,6 +94,8 @@ func (c *checker) object(obj metav1.Object) {
 		c.priorityClass(obj)
 	case *nodev1.RuntimeClass:
 		c.runtimeClass(obj)
+	default:
+		c.storage(obj)
 	}
 }
 
@@ -102,7 +105,7 @@ func (c *checker) metadata(obj metav1.Object) {
 	switch obj.(type) {
 	case *v1.Namespace, *v1.Service, *appsv1.StatefulSet:
 		validName = validation.NameIsDNSLabel
-	case *policyv1.PodDisruptionBudget:
+	case *policyv1.PodDisruptionBudget, *storagev1.CSIDriver:
 		validName = func(name string, _ bool) []string { return content.IsPathSegmentName(name) }
 	}
 	meta := metav1.ObjectMeta{

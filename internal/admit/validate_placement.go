@@ -39,22 +39,26 @@ func (c *checker) nodeAffinity(path *field.Path, affinity *v1.NodeAffinity) {
 		return
 	}
 	if required := affinity.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
-		path := path.Child(requiredField, "nodeSelectorTerms")
-		if len(required.NodeSelectorTerms) == 0 {
-			c.add(field.Required(path, "must have at least one node selector term"))
-		}
-		for i, term := range required.NodeSelectorTerms {
-			c.nodeSelectorTerm(path.Index(i), term)
-			// The server checks the values of required terms only.
-			for j, r := range term.MatchExpressions {
-				c.each(path.Index(i).Child("matchExpressions").Index(j).Child("values"), r.Values, content.IsLabelValue)
-			}
-		}
+		c.nodeSelector(path.Child(requiredField), required)
 	}
 	for i, preferred := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
 		path := path.Child(preferredField).Index(i)
 		c.weight(path, preferred.Weight)
 		c.nodeSelectorTerm(path.Child("preference"), preferred.Preference)
+	}
+}
+
+func (c *checker) nodeSelector(path *field.Path, required *v1.NodeSelector) {
+	path = path.Child("nodeSelectorTerms")
+	if len(required.NodeSelectorTerms) == 0 {
+		c.add(field.Required(path, "must have at least one node selector term"))
+	}
+	for i, term := range required.NodeSelectorTerms {
+		c.nodeSelectorTerm(path.Index(i), term)
+		// The server checks the values of required terms only.
+		for j, r := range term.MatchExpressions {
+			c.each(path.Index(i).Child("matchExpressions").Index(j).Child("values"), r.Values, content.IsLabelValue)
+		}
 	}
 }
 

@@ -85,7 +85,7 @@ func (s *sourceFlags) load(cmd *cobra.Command, from source, stdin *rereader) ([]
 			return nil, nil, fmt.Errorf("--zones must be at least 1, not %d", s.zones)
 		}
 		nodes, err := sim.MakeNodes(s.nodes, s.zones, v1.ResourceList(s.nodeSize))
-		return nodes, nil, err
+		return append(nodes, sim.MakeStorageClass()), nil, err
 	case fromSnapshot:
 		taken, err = snapshot.Read(s.snapshot, stdin.from)
 	case fromLiveCluster:

@@ -86,8 +86,8 @@ func volumeSelector(pv *v1.PersistentVolume) *v1.NodeSelector {
 	return pv.Spec.NodeAffinity.Required
 }
 
-// topologySelector restates a class's allowed topologies.
-func topologySelector(allowed []v1.TopologySelectorTerm) *v1.NodeSelector {
+// TopologySelector restates a class's allowed topologies.
+func TopologySelector(allowed []v1.TopologySelectorTerm) *v1.NodeSelector {
 	if len(allowed) == 0 {
 		return nil
 	}

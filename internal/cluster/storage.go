@@ -136,7 +136,7 @@ func (c *Cluster) setStorageClass(name string, obj *storagev1.StorageClass) {
 	c.editClass(name, func(class *StorageClass) {
 		c.releaseReach(class.Reach)
 		if class.Object, class.Reach = obj, nil; obj != nil {
-			class.Reach = c.holdReach(topologySelector(obj.AllowedTopologies))
+			class.Reach = c.holdReach(TopologySelector(obj.AllowedTopologies))
 		}
 	})
 	c.bump(&c.storage.setup)

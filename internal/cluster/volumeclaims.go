@@ -6,6 +6,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/storage/volume"
 )
@@ -48,6 +49,9 @@ func (claim *Claim) Volume() *Volume {
 	}
 	return claim.volume.Volume
 }
+
+// Residents returns the pods on nodes that have the claim, once for each mount. The slice is the claim's own.
+func (claim *Claim) Residents() []*Pod { return claim.residents }
 
 // Holder returns the first resident that uses the claim by name, or nil.
 func (claim *Claim) Holder() (first *Pod) {
@@ -160,12 +164,17 @@ func (c *Cluster) HoldVolumes(bindings []VolumeBinding, node string, sign int) {
 
 // Written returns the object to update, with the change made: the volume with a
 // reference to the claim, or else the claim with the node.
-func (b VolumeBinding) Written(node string) (*v1.PersistentVolume, *v1.PersistentVolumeClaim) {
-	if b.Volume == nil {
-		claim := b.Claim.DeepCopy()
-		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, volume.AnnSelectedNode, node)
-		return nil, claim
+func (b VolumeBinding) Written(node string) runtime.Object {
+	if b.Volume != nil {
+		return b.Bound()
 	}
+	claim := b.Claim.DeepCopy()
+	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, volume.AnnSelectedNode, node)
+	return claim
+}
+
+// Bound returns a copy of the volume with a reference to the claim.
+func (b VolumeBinding) Bound() *v1.PersistentVolume {
 	pv, _, _ := volume.GetBindVolumeToClaim(b.Volume, b.Claim) // fails only for a kind that client-go does not know
-	return pv, nil
+	return pv
 }

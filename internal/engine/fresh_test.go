@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/berth-sched/berth/internal/config"
 	"github.com/berth-sched/berth/internal/engine"
@@ -72,6 +73,9 @@ func (h *history) set(pod *v1.Pod) {
 func (h *history) carryOut(d engine.Decision) {
 	h.warm.Commit(d)
 	if d.Node != "" {
+		for _, b := range d.Volumes {
+			gen.Change{Set: []runtime.Object{b.Written(d.Node)}}.Apply(h.cluster, h.warm)
+		}
 		h.set(gen.Bound(d.Pod, d.Node))
 		return
 	}

@@ -74,6 +74,12 @@ var changeKinds = []struct {
 	{"remove namespace", 1, func(c *Cluster) Change { return removeOne(c, c.namespaces) }},
 	{"set Service, owner or budget", 3, func(c *Cluster) Change { return set(c.other()) }},
 	{"remove Service, owner or budget", 1, func(c *Cluster) Change { return removeOne(c, c.others) }},
+	{"set claim and volume", 8, withStorage(func(c *Cluster) Change { return c.claimAndVolume(c.IntN(c.claimCount)) })},
+	{"set free volume", 4, withStorage(func(c *Cluster) Change { return set(c.freeVolume(c.claimCount + c.IntN(2*c.names))) })},
+	{"set class, driver, capacity or attachment", 8, withStorage((*Cluster).changeStorageSetup)},
+	{"bind claims", 2, (*Cluster).finishBinding},
+	{"make ephemeral claims", 8, (*Cluster).makeEphemeralClaims},
+	{"remove storage", 2, func(c *Cluster) Change { return removeOne(c, c.storage) }},
 }
 
 // ChangeNames returns every Name that a Change can have.

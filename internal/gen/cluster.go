@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -24,6 +25,9 @@ type Cluster struct {
 	pods       list[*v1.Pod]
 	// others holds Services, owners and budgets. Their names differ by kind.
 	others list[object]
+	// storage holds all that is about volumes. Pods draw from so many claims, which is none in most clusters.
+	storage    list[object]
+	claimCount int
 
 	templates []*v1.Pod
 	// names is how many names nodes draw from. It exceeds their number, so that
@@ -55,6 +59,7 @@ func populate(d dice, nodes int) *Cluster {
 	for _, i := range c.Perm(c.names)[:nodes] {
 		c.Set(c.node(nodeName(i)))
 	}
+	c.populateStorage()
 	for range 2 + c.IntN(6) {
 		c.templates = append(c.templates, c.template())
 	}
@@ -64,12 +69,13 @@ func populate(d dice, nodes int) *Cluster {
 	for range c.IntN(1 + nodes*pick(d, 1, 3, 6)) {
 		c.placePod().Apply(c)
 	}
+	c.makeEphemeralClaims().Apply(c)
 	return c
 }
 
 // Objects returns every object of the cluster.
 func (c *Cluster) Objects() []runtime.Object {
-	return slices.Concat(c.namespaces.objects(), c.nodes.objects(), c.others.objects(), c.pods.objects())
+	return slices.Concat(c.namespaces.objects(), c.nodes.objects(), c.others.objects(), c.storage.objects(), c.pods.objects())
 }
 
 // Nodes returns the nodes.
@@ -98,6 +104,9 @@ func (c *Cluster) listFor(obj runtime.Object) collection {
 		return &c.nodes
 	case *v1.Pod:
 		return &c.pods
+	case *v1.PersistentVolumeClaim, *v1.PersistentVolume, *storagev1.StorageClass, *storagev1.CSIDriver,
+		*storagev1.CSINode, *storagev1.CSIStorageCapacity, *storagev1.VolumeAttachment:
+		return &c.storage
 	default:
 		return &c.others
 	}

@@ -35,6 +35,7 @@ const (
 	priorities
 	terminating
 	freshPods
+	volumes
 	traitCount
 )
 
@@ -62,6 +63,7 @@ func newDice(seed uint64) dice {
 	d.odds[priorities] = pick(d, 0, 0.5, 0.9, 0.9)
 	d.odds[smallNodes] = pick(d, 0, 0, 0, 1.0)
 	d.odds[freshPods] = pick(d, 0.05, 0.3, 0.9)
+	d.odds[volumes] = pick(d, 0, 0, 0, 0, 0.4, 0.9)
 	return d
 }
 

@@ -42,6 +42,7 @@ func (c *Cluster) Replica(of *v1.Pod) *v1.Pod {
 		Status: v1.PodStatus{Phase: v1.PodPending},
 	}
 	pod.Spec.NodeName = ""
+	c.ownVolumes(pod)
 	if owner := metav1.GetControllerOf(pod); owner != nil {
 		switch owner.Kind {
 		case "StatefulSet":
@@ -82,6 +83,7 @@ func (c *Cluster) template() *v1.Pod {
 		}
 	}
 	c.addContainers(&pod.Spec)
+	c.addVolumes(&pod.Spec)
 	c.addPorts(&pod.Spec)
 	c.addFeatureNeeds(&pod.Spec)
 	c.addPodResources(pod)

@@ -38,7 +38,7 @@ func (s *scheduler) reserve(p *pending, d engine.Decision, began time.Time) {
 	s.engine.Commit(d)
 	p.status.wanted = nil
 	p.binding = &binding{s: s, p: p, decision: d, node: s.nodes[d.Node], began: began}
-	p.binding.queue()
+	p.binding.prepare()
 }
 
 func (b *binding) queue() {

@@ -36,6 +36,8 @@ func (s *scheduler) set(obj object) {
 		if s.taints != nil {
 			s.taints.nodeChanged(old, obj)
 		}
+	case *v1.PersistentVolumeClaim, *v1.PersistentVolume:
+		s.storageChanged(obj)
 	case *resourcev1.DeviceClass:
 		s.retryUnchecked()
 	}

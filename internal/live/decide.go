@@ -67,7 +67,7 @@ func (s *scheduler) decide(p *pending) {
 	began := time.Now()
 	p.attempts++
 	p.wait = forItsTurn
-	if needs := s.engine.NotChecked(p.pod); len(needs) > 0 {
+	if needs := append(s.engine.NotChecked(p.pod), s.unwatchedStorage(p.pod)...); len(needs) > 0 {
 		p.wait = forSupport
 		s.metrics.attempted(p.pod, resultUnschedulable, began)
 		s.report(p, verdict{reason: v1.PodReasonUnschedulable, message: notCheckedMessage(needs)}, rankVerdict)

@@ -54,7 +54,7 @@ type source struct {
 // sources lists only what the user system:kube-scheduler may watch.
 func sources(client kubernetes.Interface) []*source {
 	core, apps := client.CoreV1().RESTClient(), client.AppsV1().RESTClient()
-	return []*source{
+	return append([]*source{
 		{resource: "pods", client: core, example: &v1.Pod{}, fields: unfinished, written: true},
 		{resource: "nodes", client: core, example: &v1.Node{}},
 		{resource: "namespaces", client: core, example: &v1.Namespace{}},
@@ -64,7 +64,7 @@ func sources(client kubernetes.Interface) []*source {
 		{resource: "statefulsets", client: apps, example: &appsv1.StatefulSet{}},
 		{resource: "poddisruptionbudgets", client: client.PolicyV1().RESTClient(), example: &policyv1.PodDisruptionBudget{}},
 		{resource: "deviceclasses", client: client.ResourceV1().RESTClient(), example: &resourcev1.DeviceClass{}, optional: true},
-	}
+	}, storageSources(client)...)
 }
 
 func newFeed(s *scheduler) (*feed, error) {

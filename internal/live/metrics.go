@@ -20,6 +20,7 @@ const (
 	callTaintEviction callType = "taint_eviction"
 	callEvent         callType = "event"
 	callExtender      callType = "extender"
+	callPreBind       callType = "pre_bind"
 )
 
 // The results of an attempt to place a pod.
@@ -150,7 +151,7 @@ func (s *scheduler) setGauges() {
 		"backoff": waiting[forBackoff] + waiting[forPause], "unschedulable": stats.Parked + waiting[forSupport],
 	})
 	setAll(m.cacheSize, map[string]int{"nodes": stats.Nodes, "pods": bound + stats.Reserved, "assumed_pods": stats.Reserved})
-	calls := map[callType]int{callBinding: 0, callStatus: 0, callPreemption: 0, callTaintEviction: 0, callEvent: 0, callExtender: 0}
+	calls := map[callType]int{callBinding: 0, callStatus: 0, callPreemption: 0, callTaintEviction: 0, callEvent: 0, callExtender: 0, callPreBind: 0}
 	for _, l := range s.lanes() {
 		for _, t := range l.waiting {
 			calls[t.write.callType()]++

@@ -53,6 +53,7 @@ type scheduler struct {
 	nodes            map[string]*v1.Node
 	pending          map[types.UID]*pending // unbound pods, of any scheduler
 	lacking          map[string]bool        // optional resources that the server does not serve, or forbids
+	preparations     preparations
 	urgent, trailing lane
 	desks            []*desk
 	stirred          bool // a write was dropped in this turn, which may have queued a pod or another write
@@ -66,21 +67,22 @@ type scheduler struct {
 
 func newScheduler(api *api, opts Options) *scheduler {
 	s := &scheduler{
-		opts:       opts,
-		api:        api,
-		log:        opts.Logger,
-		metrics:    newMetrics(opts.Names()...),
-		inbox:      make(chan func(), inboxSize),
-		ended:      make(chan struct{}),
-		engine:     newEngine(opts),
-		objects:    map[types.UID]object{},
-		nodes:      map[string]*v1.Node{},
-		pending:    map[types.UID]*pending{},
-		lacking:    map[string]bool{},
-		failureLog: rate.Sometimes{First: 10, Interval: time.Second},
-		sweep:      newSweep(),
-		contests:   contests{},
-		suspects:   map[types.UID]time.Time{},
+		opts:         opts,
+		api:          api,
+		log:          opts.Logger,
+		metrics:      newMetrics(opts.Names()...),
+		inbox:        make(chan func(), inboxSize),
+		ended:        make(chan struct{}),
+		engine:       newEngine(opts),
+		objects:      map[types.UID]object{},
+		nodes:        map[string]*v1.Node{},
+		pending:      map[types.UID]*pending{},
+		lacking:      map[string]bool{},
+		preparations: preparations{},
+		failureLog:   rate.Sometimes{First: 10, Interval: time.Second},
+		sweep:        newSweep(),
+		contests:     contests{},
+		suspects:     map[types.UID]time.Time{},
 	}
 	s.lastTick.Store(new(time.Now()))
 	return s
@@ -122,6 +124,7 @@ func (s *scheduler) loop(ctx context.Context) {
 func (s *scheduler) onTick(now time.Time) {
 	s.lastTick.Store(&now)
 	s.contests.expire(now)
+	s.recheckAll()
 	maps.DeleteFunc(s.suspects, func(_ types.UID, until time.Time) bool { return now.After(until) })
 	if s.taints != nil && s.phase == deciding {
 		s.taints.evictDue(now)

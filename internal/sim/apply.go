@@ -53,6 +53,7 @@ func (c *Cluster) skip(file manifest.Object) {
 
 func (c *Cluster) applyAll(files []manifest.Object) error {
 	return c.eachRelevant(files, func(file manifest.Object, ref Ref) error {
+		c.makeWayFor(ref)
 		live := c.find(ref)
 		if live == nil {
 			c.createFrom(file, true)

@@ -12,6 +12,7 @@ func (c *Cluster) put(old, now *object) {
 	if c.log.Recording() {
 		c.log.Record(func() { c.storeObject(now, old) })
 	}
+	c.noteStorage(old, now)
 	o := cmp.Or(now, old)
 	if old == nil && makesPods(o.ref.Kind) {
 		c.reunite(o)
@@ -50,6 +51,9 @@ func (c *Cluster) putPod(old, now *pod) {
 		c.notify(old, -1)
 		if !old.finished() && (now == nil || now.finished()) {
 			c.roomFreed(old, now)
+		}
+		if now == nil || now.finished() {
+			c.leaveVolumes(old, now)
 		}
 		if old.active() && (now == nil || !now.active()) {
 			c.wake(old.owner)

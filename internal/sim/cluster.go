@@ -77,12 +77,14 @@ type Cluster struct {
 // progress is the part of a cluster's state that Try saves by copying. Its slices are only appended to.
 type progress struct {
 	// serial counts the pods and other objects made so far.
-	serial   int
-	random   rand.PCG
-	sections []Section
-	mishaps  []Problem
-	warnings []Warning
-	timings  Timings
+	serial int
+	// storageSerial counts the claims and volumes that controllers have made.
+	storageSerial int
+	random        rand.PCG
+	sections      []Section
+	mishaps       []Problem
+	warnings      []Warning
+	timings       Timings
 }
 
 // agenda is the work that is left to do. At rest there is none, so a new agenda is as good as the old.
@@ -91,6 +93,7 @@ type agenda struct {
 	taints *eviction.TaintTimers
 	// dirty are the controllers that have something to react to.
 	dirty queue[Ref]
+	volumeWork
 	// arrivals are pending pods that the engine has yet to be told of.
 	arrivals []*pod
 	// owed are the pods of unknown owners that are to be recreated.

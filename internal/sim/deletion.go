@@ -52,10 +52,16 @@ func (c *Cluster) remove(ref Ref, how step.Delete) {
 		return
 	case ref.Kind == kindNamespace:
 		c.emptyNamespace(ref.Name)
+	case ref.Kind == kindClaim || ref.Kind == kindVolume:
+		c.section.written = append(c.section.written, ref)
+		c.deleteStorage(ref)
+		c.runVolumeController()
+		return
 	case how.Orphan:
 		c.orphan(ref)
 	default:
 		c.removeDependents(ref)
+		c.removeClaimsOf(ref)
 	}
 	c.section.written = append(c.section.written, ref)
 	c.put(c.get(ref), nil)

@@ -117,6 +117,7 @@ func (c *Cluster) addPod(value *v1.Pod, source string) bool {
 	p := c.newPod(value, source)
 	c.checkPodLimits()
 	c.makeDeviceClaims(p)
+	c.makeEphemeralClaims(value)
 	if p.bound() {
 		return c.handToKubelet(nil, p, true) && c.err == nil
 	}

@@ -44,13 +44,14 @@ func latestTime(objects []runtime.Object) time.Time {
 // load stores a snapshot as it is. Nothing reacts until resume.
 func (c *Cluster) load(objects []runtime.Object) error {
 	var pods []*v1.Pod
+	completeStorage(objects)
 	for _, obj := range objects {
 		value, ref, ok := identify(obj)
 		if !ok {
 			continue
 		}
 		if value.GetUID() == "" {
-			value.SetUID(types.UID(ref.Namespace + "/" + ref.String()))
+			value.SetUID(madeUpUID(ref))
 		}
 		if pod, ok := obj.(*v1.Pod); ok {
 			pods = append(pods, pod)
@@ -65,6 +66,7 @@ func (c *Cluster) load(objects []runtime.Object) error {
 		return tooMany("pods", len(pods), MaxPods)
 	}
 	c.supplyMissing(objects, pods)
+	c.believeStorage(pods)
 	for _, pod := range pods {
 		c.loadPod(pod)
 	}
@@ -74,6 +76,8 @@ func (c *Cluster) load(objects []runtime.Object) error {
 	c.admitArrivals()
 	return c.believeWorkloads()
 }
+
+func madeUpUID(ref Ref) types.UID { return types.UID(ref.Namespace + "/" + ref.String()) }
 
 func (c *Cluster) loadPod(value *v1.Pod) {
 	if value.Status.Phase == "" {
@@ -102,7 +106,7 @@ func (c *Cluster) supplyMissing(objects []runtime.Object, pods []*v1.Pod) {
 	supply := func(value apiObject) {
 		if _, ref, _ := identify(value); c.get(ref) == nil {
 			admit.Default(value)
-			value.SetUID(types.UID(ref.Namespace + "/" + ref.String()))
+			value.SetUID(madeUpUID(ref))
 			c.storeObject(nil, &object{ref: ref, value: value})
 		}
 	}
@@ -171,6 +175,7 @@ func (c *Cluster) resume() error {
 			c.watchRunTime(p)
 		}
 	}
+	c.remakeClaims()
 	for _, o := range c.workloads() {
 		c.dirty.add(o.ref)
 		if o.ref.Kind == kindDaemonSet {

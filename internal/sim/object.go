@@ -119,7 +119,7 @@ func kindOf(obj runtime.Object) string {
 	case *nodev1.RuntimeClass:
 		return "RuntimeClass"
 	}
-	return deviceKindOf(obj)
+	return cmp.Or(deviceKindOf(obj), storageKindOf(obj))
 }
 
 func nodeRef(name string) Ref { return Ref{Kind: kindNode, Name: name} }

@@ -50,7 +50,10 @@ func (c *Cluster) podMaker(ref Ref) (func() (*v1.Pod, error), error) {
 		if model == nil {
 			return nil, notFound(ref)
 		}
-		return func() (*v1.Pod, error) { return c.copyOf(model), nil }, nil
+		return func() (*v1.Pod, error) {
+			value := c.copyOf(model)
+			return value, c.readyClaims(value)
+		}, nil
 	}
 	if _, isWorkload := specOf(o.value); !isWorkload {
 		return nil, fmt.Errorf("%s has no pods", ref)
@@ -61,6 +64,9 @@ func (c *Cluster) podMaker(ref Ref) (func() (*v1.Pod, error), error) {
 	next := c.nextPodOf(o)
 	return func() (*v1.Pod, error) {
 		value, err := next()
+		if err == nil {
+			err = c.readyClaims(value)
+		}
 		if err != nil {
 			return nil, &RejectedError{Workload: ref, Err: err}
 		}
@@ -156,6 +162,7 @@ func (c *Cluster) squeezeIn(value *v1.Pod) (message string, rejected bool) {
 		}
 		c.writeDevicePlan(d)
 		p = p.edit() // the engine may have kept the other
+		c.supplyVolumes(d.Volumes, d.Node)
 		p.Spec.NodeName = d.Node
 	}
 	if !c.handToKubelet(nil, p, value.Spec.NodeName != "") {

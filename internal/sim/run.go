@@ -111,6 +111,7 @@ func (c *Cluster) react() {
 			c.markUnreachableNodes() ||
 			c.evictForTaints() ||
 			c.relievePressure() ||
+			c.runVolumeController() ||
 			c.schedulerWinsRace() && c.schedule() ||
 			c.runControllers() ||
 			c.makeCopies() ||

@@ -104,7 +104,7 @@ func (c *Cluster) restoreQueue() {
 	}
 }
 
-// schedule decides on the queued pods up to the first preemption, and reports whether any pod changed.
+// schedule decides on the queued pods up to the first preemption or new volume, and reports whether any pod changed.
 func (c *Cluster) schedule() bool {
 	c.admitArrivals()
 	changes := c.podChanges
@@ -119,13 +119,15 @@ func (c *Cluster) schedule() bool {
 				return
 			}
 			c.engine.Commit(d)
-			c.decided = append(c.decided, d)
+			if c.decided = append(c.decided, d); len(d.Volumes) > 0 {
+				return // the next pod is to see the claims bound, and the capacity that is left
+			}
 		}
 	})
 	for _, d := range c.decided {
 		c.writeDevicePlan(d)
 		if p := c.pods[podRef(d.Pod)]; d.Node != "" {
-			c.bind(p, d.Node)
+			c.bind(p, d)
 		} else {
 			c.nominate(p, d.Nominated)
 		}
@@ -137,9 +139,10 @@ func (c *Cluster) schedule() bool {
 	return c.podChanges != changes
 }
 
-func (c *Cluster) bind(p *pod, node string) {
+func (c *Cluster) bind(p *pod, d engine.Decision) {
+	c.supplyVolumes(d.Volumes, d.Node)
 	bound := p.edit()
-	bound.Spec.NodeName, bound.Status.NominatedNodeName = node, ""
+	bound.Spec.NodeName, bound.Status.NominatedNodeName = d.Node, ""
 	c.record(Placed, bound, "", "")
 	c.handToKubelet(p, bound, false)
 }
@@ -176,7 +179,7 @@ func (c *Cluster) preempt(d engine.Decision, outdated bool) {
 	c.writeDevicePlan(d)
 	switch {
 	case d.Node != "":
-		c.bind(p, d.Node)
+		c.bind(p, d)
 	case d.Preemption == nil:
 		c.nominate(p, d.Nominated)
 	default:

@@ -134,6 +134,10 @@ func (s statefulSet) create(ordinal int) bool {
 		s.holdAfterAdmission(s.object, alreadyExists(podRef(value)))
 		return false
 	}
+	if err := s.makeSetClaims(value); err != nil {
+		s.holdAfterAdmission(s.object, err)
+		return false
+	}
 	return s.createPod(s.object, value)
 }
 

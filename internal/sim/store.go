@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -31,6 +32,8 @@ type store struct {
 	// replicas counts the pods of each workload.
 	replicas map[Ref]Replicas
 	budgets  budgetIndex
+
+	storageIndex
 }
 
 // family is the pods of one controller.
@@ -59,6 +62,8 @@ func newStore(size int) store {
 		waiting:     podSet{},
 		families:    map[Ref]*family{},
 		replicas:    map[Ref]Replicas{},
+
+		storageIndex: newStorageIndex(),
 	}
 }
 
@@ -159,11 +164,13 @@ func (c *Cluster) storeObject(old, now *object) {
 		c.engine.Set(now.value)
 		c.api.Set(now.value)
 	}
+	c.amendEngine(cmp.Or(now, old).ref)
 }
 
 func (s *store) indexObject(o *object, delta int) {
 	file(s.objects, o.ref.Kind, o, delta)
 	mark(s.rolling, o.ref, delta > 0 && o.rolling)
+	s.indexStorage(o, delta)
 	switch o.ref.Kind {
 	case kindReplicaSet:
 		mark(s.looseSets, o.ref, delta > 0 && ownerOf(o.value) == Ref{})

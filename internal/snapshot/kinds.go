@@ -10,6 +10,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -35,6 +36,13 @@ var Kinds = []Kind{
 	{v1.SchemeGroupVersion.WithKind("ResourceQuota"), "resourcequotas"},
 	{v1.SchemeGroupVersion.WithKind("Service"), "services"},
 	{v1.SchemeGroupVersion.WithKind("Node"), "nodes"},
+	{storagev1.SchemeGroupVersion.WithKind("CSIDriver"), "csidrivers"},
+	{storagev1.SchemeGroupVersion.WithKind("CSINode"), "csinodes"},
+	{storagev1.SchemeGroupVersion.WithKind("StorageClass"), "storageclasses"},
+	{storagev1.SchemeGroupVersion.WithKind("CSIStorageCapacity"), "csistoragecapacities"},
+	{v1.SchemeGroupVersion.WithKind("PersistentVolume"), "persistentvolumes"},
+	{v1.SchemeGroupVersion.WithKind("PersistentVolumeClaim"), "persistentvolumeclaims"},
+	{storagev1.SchemeGroupVersion.WithKind("VolumeAttachment"), "volumeattachments"},
 	{policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget"), "poddisruptionbudgets"},
 	{appsv1.SchemeGroupVersion.WithKind("Deployment"), "deployments"},
 	{appsv1.SchemeGroupVersion.WithKind("ReplicaSet"), "replicasets"},

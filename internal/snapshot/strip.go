@@ -36,6 +36,7 @@ func Trim(obj runtime.Object) {
 	if template := templateOf(obj); template != nil {
 		trimTemplate(template)
 	}
+	trimStorage(obj)
 	switch obj := obj.(type) {
 	case *v1.Pod:
 		trimPodSpec(&obj.Spec)
@@ -108,7 +109,7 @@ func trimMeta(m *metav1.ObjectMeta) {
 		Finalizers:                 m.Finalizers,
 	}
 	for key, value := range annotations {
-		if strings.HasPrefix(key, annotationPrefix) || readAnnotations.Has(key) {
+		if strings.HasPrefix(key, annotationPrefix) || readAnnotations.Has(key) || storageAnnotations.Has(key) {
 			metav1.SetMetaDataAnnotation(m, key, value)
 		}
 	}

@@ -205,12 +205,27 @@ func (h *history) commit(d engine.Decision) error {
 		h.engine.Undo(d)
 		h.engine.Retry(d.Pod)
 		h.seen[undone]++
+	case len(d.Volumes) > 0:
+		return h.supply(d)
 	case roll < 10:
 		gen.Change{Set: []runtime.Object{gen.Bound(d.Pod, d.Node)}}.Apply(h.cluster, h.oracle)
 	default:
 		h.set(gen.Bound(d.Pod, d.Node))
 	}
 	return nil
+}
+
+// supply writes a pod's volumes and binds it. Until the engine hears of that, what it holds must have the same effect.
+func (h *history) supply(d engine.Decision) error {
+	var written gen.Change
+	for _, b := range d.Volumes {
+		written.Set = append(written.Set, b.Written(d.Node))
+		h.seen[map[bool]string{true: provisioned, false: matched}[b.Volume == nil]]++
+	}
+	written.Set = append(written.Set, gen.Bound(d.Pod, d.Node))
+	written.Apply(h.cluster, h.oracle)
+	defer written.Apply(h.engine)
+	return h.ask(h.cluster.Replica(d.Pod), askedNew)
 }
 
 func (h *history) refused(d engine.Decision) error {

@@ -134,11 +134,11 @@ func compareNode(got engine.NodeVerdict, want upstream.NodeVerdict) error {
 }
 
 // asUpstream keeps the reasons that upstream's plugins have a way to give: every
-// resource that is short, but only the first complaint of any other rule.
+// resource that is short and all that VolumeBinding finds, but only the first complaint of any other rule.
 func asUpstream(reasons []rules.Reason) (all []upstream.Refusal) {
 	heard := map[string]bool{}
 	for _, reason := range reasons {
-		if !heard[reason.Rule] || reason.Rule == names.NodeResourcesFit {
+		if !heard[reason.Rule] || reason.Rule == names.NodeResourcesFit || reason.Rule == names.VolumeBinding {
 			all = append(all, upstream.Refusal{Plugin: reason.Rule, Message: reason.Message})
 		}
 		heard[reason.Rule] = true

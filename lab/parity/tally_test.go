@@ -23,6 +23,9 @@ const (
 	floods     = "all: floods of new shapes"
 	undone     = "all: placements undone"
 
+	matched     = "all: claims given a free volume"
+	provisioned = "all: claims to be provisioned"
+
 	askedNew       = "asked: a pod that is not in the cluster"
 	askedBound     = "asked: a bound pod"
 	askedNominated = "asked: a nominated pod"
@@ -47,6 +50,15 @@ var firstRefusals = []string{
 	"NodeResourcesFit: Insufficient ephemeral-storage",
 	"NodeResourcesFit: Insufficient hugepages-2Mi",
 	"NodeResourcesFit: Insufficient example.com/gpu",
+	"VolumeRestrictions: node(s) had no available disk",
+	"VolumeRestrictions: node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod",
+	"NodeVolumeLimits: node(s) exceed max volume count",
+	"NodeVolumeLimits: disk.example.com CSI driver is not installed on the node",
+	"VolumeBinding: node(s) didn't match PersistentVolume's node affinity",
+	"VolumeBinding: node(s) didn't find available persistent volumes to bind",
+	"VolumeBinding: node(s) did not have enough free storage",
+	"VolumeBinding: pod has unbound immediate PersistentVolumeClaims",
+	"VolumeZone: node(s) had no available volume zone",
 	"PodTopologySpread: node(s) didn't match pod topology spread constraints",
 	"PodTopologySpread: node(s) didn't match pod topology spread constraints (missing required label)",
 	"InterPodAffinity: node(s) didn't match pod affinity rules",
@@ -57,12 +69,14 @@ var firstRefusals = []string{
 
 var scorers = []string{
 	"TaintToleration", "NodeAffinity", "NodeResourcesFit", "NodeResourcesBalancedAllocation",
-	"PodTopologySpread", "InterPodAffinity", "ImageLocality",
+	"PodTopologySpread", "InterPodAffinity", "ImageLocality", "VolumeBinding",
 }
 
 var phrases = []string{
 	"no nodes available to schedule pods",
 	"pod affinity terms conflict",
+	"available: persistentvolumeclaim",
+	"waiting for ephemeral volume controller",
 	"didn't satisfy plugin(s) [NodeAffinity]",
 	"Preemption is not helpful for scheduling",
 	"No preemption victims found for incoming pod",
@@ -108,7 +122,7 @@ func (t tally) count(pod *v1.Pod, how string, v upstream.Verdict) {
 	holds := map[string]bool{cases: true, how: true}
 	for _, node := range v.Nodes {
 		for _, r := range node.Refusals {
-			if r.Plugin == node.Refusals[0].Plugin {
+			if r.Plugin == node.Refusals[0].Plugin && !strings.Contains(r.Message, `"`) { // quotes hold the name of one claim
 				holds[refused+r.Plugin+": "+r.Message] = true
 			}
 		}
@@ -132,7 +146,7 @@ func (t tally) count(pod *v1.Pod, how string, v upstream.Verdict) {
 // missing returns what should have come up and never did.
 func (t tally) missing() (names []string) {
 	for prefix, wanted := range map[string][]string{
-		"":      {undone, floods, configured, askedNew, askedBound, askedNominated, askedQueued, askedParked},
+		"":      {undone, matched, provisioned, floods, configured, askedNew, askedBound, askedNominated, askedQueued, askedParked},
 		changed: gen.ChangeNames(),
 		refused: firstRefusals,
 		ranked:  scorers,

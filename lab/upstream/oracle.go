@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/informers"
@@ -134,6 +135,20 @@ func (o *Oracle) write(obj runtime.Object, op func(toolscache.Store, any) error)
 		informer = o.informers.Apps().V1().StatefulSets().Informer()
 	case *policyv1.PodDisruptionBudget:
 		informer = o.informers.Policy().V1().PodDisruptionBudgets().Informer()
+	case *v1.PersistentVolumeClaim:
+		informer = o.informers.Core().V1().PersistentVolumeClaims().Informer()
+	case *v1.PersistentVolume:
+		informer = o.informers.Core().V1().PersistentVolumes().Informer()
+	case *storagev1.StorageClass:
+		informer = o.informers.Storage().V1().StorageClasses().Informer()
+	case *storagev1.CSIDriver:
+		informer = o.informers.Storage().V1().CSIDrivers().Informer()
+	case *storagev1.CSINode:
+		informer = o.informers.Storage().V1().CSINodes().Informer()
+	case *storagev1.CSIStorageCapacity:
+		informer = o.informers.Storage().V1().CSIStorageCapacities().Informer()
+	case *storagev1.VolumeAttachment:
+		informer = o.informers.Storage().V1().VolumeAttachments().Informer()
 	default:
 		o.note(fmt.Errorf("the oracle cannot hold a %T", obj))
 		return
