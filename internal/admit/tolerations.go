@@ -31,11 +31,21 @@ func tolerateOutages(spec *v1.PodSpec) {
 
 // withoutRedundant drops each toleration that another makes needless. Of equal ones, the first stays.
 func withoutRedundant(tolerations []v1.Toleration) []v1.Toleration {
-	var kept []v1.Toleration
+	byKey := map[string][]int{} // only one with the same key, or with none, can stand in for another
 	for i, t := range tolerations {
-		byEarlier := slices.ContainsFunc(kept, func(other v1.Toleration) bool { return sameToleration(other, t) || subsumes(other, t) })
-		byLater := slices.ContainsFunc(tolerations[i+1:], func(other v1.Toleration) bool { return !sameToleration(other, t) && subsumes(other, t) })
-		if !byEarlier && !byLater {
+		byKey[t.Key] = append(byKey[t.Key], i)
+	}
+	var kept []v1.Toleration
+	dropped := make([]bool, len(tolerations))
+	for i, t := range tolerations {
+		standsIn := func(j int) bool {
+			other := tolerations[j]
+			if j >= i {
+				return !sameToleration(other, t) && subsumes(other, t)
+			}
+			return !dropped[j] && (sameToleration(other, t) || subsumes(other, t))
+		}
+		if dropped[i] = slices.ContainsFunc(byKey[t.Key], standsIn) || slices.ContainsFunc(byKey[""], standsIn); !dropped[i] {
 			kept = append(kept, t)
 		}
 	}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,15 +22,34 @@ type NodeAffinity struct {
 
 func parseNodeAffinity(source *v1.NodeAffinity, pinned bool) NodeAffinity {
 	a := NodeAffinity{Preferred: source.PreferredDuringSchedulingIgnoredDuringExecution}
-	_, a.PreferredErr = nodeaffinity.NewPreferredSchedulingTerms(a.Preferred)
+	if slices.ContainsFunc(a.Preferred, func(t v1.PreferredSchedulingTerm) bool { return termError(t.Preference) != nil }) {
+		_, a.PreferredErr = nodeaffinity.NewPreferredSchedulingTerms(a.Preferred)
+	}
 	if required := source.RequiredDuringSchedulingIgnoredDuringExecution; required != nil && !pinned {
 		a.Required = required
-		for i := range required.NodeSelectorTerms {
-			_, err := nodeaffinity.NewNodeSelector(&v1.NodeSelector{NodeSelectorTerms: required.NodeSelectorTerms[i : i+1]})
-			a.RequiredErrs = append(a.RequiredErrs, err)
+		for _, term := range required.NodeSelectorTerms {
+			a.RequiredErrs = append(a.RequiredErrs, termError(term))
 		}
 	}
 	return a
+}
+
+// termError says why a term is invalid. The library sorts all expressions again for each
+// that it adds, so it gets them a few at a time, and the whole only to word a fault.
+func termError(term v1.NodeSelectorTerm) error {
+	const few = 32
+	check := func(term v1.NodeSelectorTerm) error {
+		_, err := nodeaffinity.NewNodeSelector(&v1.NodeSelector{NodeSelectorTerms: []v1.NodeSelectorTerm{term}})
+		return err
+	}
+	valid := check(v1.NodeSelectorTerm{MatchFields: term.MatchFields}) == nil
+	for some := range slices.Chunk(term.MatchExpressions, few) {
+		valid = valid && check(v1.NodeSelectorTerm{MatchExpressions: some}) == nil
+	}
+	if valid {
+		return nil
+	}
+	return check(term)
 }
 
 // pinOf returns the node to which a pod is tied in the way of a DaemonSet's

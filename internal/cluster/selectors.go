@@ -8,14 +8,17 @@ import (
 	"k8s.io/apimachinery/pkg/selection"
 )
 
-// And returns a selector that matches what both match.
-func And(a, b labels.Selector) labels.Selector {
-	first, selectsA := a.Requirements()
-	second, selectsB := b.Requirements()
-	if !selectsA || !selectsB {
-		return labels.Nothing()
+// And returns a selector that matches what all of them match.
+func And(selectors ...labels.Selector) labels.Selector {
+	var all labels.Requirements
+	for _, selector := range selectors {
+		requirements, selects := selector.Requirements()
+		if !selects {
+			return labels.Nothing()
+		}
+		all = append(all, requirements...)
 	}
-	return labels.NewSelector().Add(slices.Concat(first, second)...)
+	return labels.NewSelector().Add(all...)
 }
 
 // selector writes a selector. Its text alone does not tell everything from nothing.

@@ -7,9 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-logr/logr"
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-sched/berth/internal/tolerance"
 )
 
 // Expiry says when a pod must leave its node, and for which taint.
@@ -111,17 +112,16 @@ const (
 // time, and that time, or false if the pod may stay for ever. Each taint counts
 // with the first toleration that matches it, not the most generous.
 func allowedStay(tolerations []v1.Toleration, taints []v1.Taint) (cause v1.Taint, stay time.Duration, limited bool) {
+	index := tolerance.Of(tolerations)
 	for _, taint := range taints {
 		if taint.Effect != v1.TaintEffectNoExecute {
 			continue
 		}
-		first := slices.IndexFunc(tolerations, func(t v1.Toleration) bool {
-			return t.ToleratesTaint(logr.Discard(), &taint, false)
-		})
-		if first < 0 {
+		first := index.First(taint)
+		if first == nil {
 			return taint, untolerated, true
 		}
-		seconds := tolerations[first].TolerationSeconds
+		seconds := first.TolerationSeconds
 		if seconds == nil || *seconds > longestStay {
 			continue
 		}

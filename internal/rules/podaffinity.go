@@ -59,12 +59,14 @@ func (s *supposedPods) forget() { s.more = 0 }
 
 // requireCompany asks for a pod that matches all the terms, in the node's domain for each of them.
 func requireCompany(cc *compiler, terms []*cluster.Term) {
-	query := cluster.Query{Namespaces: cluster.Namespaces{All: true}, Selector: labels.Everything(), Terminating: true}
-	for _, t := range terms {
+	query := cluster.Query{Namespaces: cluster.Namespaces{All: true}, Terminating: true}
+	selectors := make([]labels.Selector, len(terms))
+	for i, t := range terms {
 		own := cc.cluster.Query(t)
 		query.Namespaces = query.Namespaces.Intersect(own.Namespaces)
-		query.Selector = cluster.And(query.Selector, own.Selector)
+		selectors[i] = own.Selector
 	}
+	query.Selector = cluster.And(selectors...)
 	cc.Sought = &query
 	f := &company{
 		supposedPods: supposedPods{counter: cc.counter(query)},

@@ -6,6 +6,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/berth-sched/berth/internal/cluster"
+	"github.com/berth-sched/berth/internal/tolerance"
 )
 
 // A SpreadCount is a topology spread constraint with the pods that it counts.
@@ -34,5 +35,6 @@ func (p *Program) Preference(id cluster.NodeID) int64 {
 
 // Disliked returns the node's PreferNoSchedule taints that a pod with these tolerations does not tolerate.
 func Disliked(node *v1.Node, tolerations []v1.Toleration) []v1.Taint {
-	return slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint v1.Taint) bool { return !repels(taint, tolerations) })
+	index := tolerance.Of(tolerations)
+	return slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint v1.Taint) bool { return !repels(taint, index) })
 }

@@ -5,24 +5,24 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/go-logr/logr"
 	v1 "k8s.io/api/core/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/berth-sched/berth/internal/cluster"
+	"github.com/berth-sched/berth/internal/tolerance"
 )
 
 // taints refuses nodes with a NoSchedule or NoExecute taint that the pod does
 // not tolerate, and favours those with the fewest such PreferNoSchedule taints.
 func taints(cc *compiler) {
 	tolerations := cc.shape.Tolerations
+	index := tolerance.Of(tolerations)
 	var barred []cluster.NodeID
 	var dislikes weightedSets // set i holds the nodes with more than i such taints
 	for taint, nodes := range cc.cluster.NodesByTaint() {
 		switch {
-		case bars(taint, tolerations):
+		case bars(taint, index):
 			barred = append(barred, nodes...)
-		case repels(taint, tolerations):
+		case repels(taint, index):
 			for _, id := range nodes {
 				i := sort.Search(len(dislikes), func(i int) bool { return !dislikes[i].nodes.Has(id) })
 				if i == len(dislikes) {
@@ -56,23 +56,23 @@ func scoreTaints(cc *compiler, dislikes weightedSets) {
 		}})
 }
 
-func bars(taint v1.Taint, tolerations []v1.Toleration) bool {
+func bars(taint v1.Taint, tolerations tolerance.Index) bool {
 	hard := taint.Effect == v1.TaintEffectNoSchedule || taint.Effect == v1.TaintEffectNoExecute
-	return hard && !tolerates(tolerations, taint)
+	return hard && !tolerations.Tolerates(taint)
 }
 
-func repels(taint v1.Taint, tolerations []v1.Toleration) bool {
-	return taint.Effect == v1.TaintEffectPreferNoSchedule && !tolerates(tolerations, taint)
+func repels(taint v1.Taint, tolerations tolerance.Index) bool {
+	return taint.Effect == v1.TaintEffectPreferNoSchedule && !tolerations.Tolerates(taint)
 }
 
 func tolerates(tolerations []v1.Toleration, taint v1.Taint) bool {
-	const comparisonOperators = false // Gt and Lt are behind a feature gate that is off by default
-	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), tolerations, &taint, comparisonOperators)
+	return tolerance.Of(tolerations).Tolerates(taint)
 }
 
 // Barring returns the node's taints that keep away a pod with these tolerations.
 func Barring(node *v1.Node, tolerations []v1.Toleration) []v1.Taint {
-	return slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint v1.Taint) bool { return !bars(taint, tolerations) })
+	index := tolerance.Of(tolerations)
+	return slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint v1.Taint) bool { return !bars(taint, index) })
 }
 
 func barringTaints(node *v1.Node, tolerations []v1.Toleration) string {

@@ -74,8 +74,17 @@ func (s *survey) someNodeMeets(term v1.NodeSelectorTerm) bool {
 				demands = append(demands, demand{r.Key, r.Values})
 			}
 		}
-		selector, err := nodeaffinity.NewNodeSelector(&v1.NodeSelector{NodeSelectorTerms: []v1.NodeSelectorTerm{termOf(term.MatchExpressions...)}})
-		return err == nil && s.nodes().any(demands, selector.Match)
+		var parts []*nodeaffinity.NodeSelector // one of them all would cost the square of their number
+		for i := range term.MatchExpressions {
+			part, err := nodeaffinity.NewNodeSelector(&v1.NodeSelector{NodeSelectorTerms: []v1.NodeSelectorTerm{termOf(term.MatchExpressions[i])}})
+			if err != nil {
+				return false
+			}
+			parts = append(parts, part)
+		}
+		return s.nodes().any(demands, func(node *v1.Node) bool {
+			return !slices.ContainsFunc(parts, func(part *nodeaffinity.NodeSelector) bool { return !part.Match(node) })
+		})
 	})
 }
 

@@ -28,12 +28,13 @@ type survey struct {
 	// stepSource is the line of the last step that wrote an object, if that is in a file.
 	stepSource map[sim.Ref]string
 
-	troubled func() map[sim.Ref]bool
-	nodes    func() *labelIndex[*v1.Node]
-	pods     func() *labelIndex[*v1.Pod]
-	taints   func() []v1.Taint
-	running  func() map[sim.Ref][]*v1.Pod
-	files    func() map[fileKey]*manifest.Object
+	troubled    func() map[sim.Ref]bool
+	nodes       func() *labelIndex[*v1.Node]
+	pods        func() *labelIndex[*v1.Pod]
+	taints      func() []v1.Taint
+	taintsByKey func() map[string][]v1.Taint
+	running     func() map[sim.Ref][]*v1.Pod
+	files       func() map[fileKey]*manifest.Object
 
 	// answers remembers searches by their text, as the replicas of a file of bare pods all ask the same.
 	answers map[string]bool
@@ -46,6 +47,7 @@ func newSurvey(plan Plan) *survey {
 	s.nodes = sync.OnceValue(func() *labelIndex[*v1.Node] { return newLabelIndex(s.Cluster.Nodes()) })
 	s.pods = sync.OnceValue(s.indexPods)
 	s.taints = sync.OnceValue(s.distinctTaints)
+	s.taintsByKey = sync.OnceValue(s.groupTaints)
 	s.running = sync.OnceValue(s.runningPods)
 	s.troubled = sync.OnceValue(s.troubledWorkloads)
 	s.files = sync.OnceValue(s.indexFiles)
@@ -172,6 +174,14 @@ func (s *survey) distinctTaints() []v1.Taint {
 		}
 	}
 	return distinct(taints)
+}
+
+func (s *survey) groupTaints() map[string][]v1.Taint {
+	byKey := map[string][]v1.Taint{}
+	for _, taint := range s.taints() {
+		byKey[taint.Key] = append(byKey[taint.Key], taint)
+	}
+	return byKey
 }
 
 // fileKey tells apart the objects of one line, as in JSON, and the versions of one object.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/berth-sched/berth/internal/rules"
+	"github.com/berth-sched/berth/internal/tolerance"
 )
 
 // isPrecaution reports whether a toleration is one that pods carry whether or not a node has its taint today.
@@ -21,12 +22,14 @@ func isPrecaution(t v1.Toleration) bool {
 	}, t.Key)
 }
 
+// toleratedBy takes a toleration that has a key.
 func (s *survey) toleratedBy(t v1.Toleration) []v1.Taint {
-	return slices.DeleteFunc(slices.Clone(s.taints()), func(taint v1.Taint) bool { return !rules.Tolerates([]v1.Toleration{t}, taint) })
+	return slices.DeleteFunc(slices.Clone(s.taintsByKey()[t.Key]), func(taint v1.Taint) bool { return !rules.Tolerates([]v1.Toleration{t}, taint) })
 }
 
 func tolerationMatchesNothing(s *survey, w *subject) []finding {
 	var all []finding
+	tolerations := tolerance.Of(w.spec.Tolerations)
 	for i, t := range w.spec.Tolerations {
 		if isPrecaution(t) || len(s.toleratedBy(t)) > 0 {
 			continue
@@ -34,7 +37,7 @@ func tolerationMatchesNothing(s *survey, w *subject) []finding {
 		written := v1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect}
 		message := fmt.Sprintf("the toleration %s matches no taint of any node", strings.TrimSuffix(written.ToString(), ":"))
 		switch near, ok := s.taintLike(t.Key); {
-		case ok && rules.Tolerates(w.spec.Tolerations, near): // one toleration for each effect is common, and harmless
+		case ok && tolerations.Tolerates(near): // one toleration for each effect is common, and harmless
 		case ok:
 			all = append(all, w.found(indexed("tolerations", i), "%s; did you mean %s?", message, near.ToString()))
 		default:
