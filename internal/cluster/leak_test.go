@@ -48,6 +48,9 @@ func (s *store) Remove(obj runtime.Object) {
 func TestNothingOutlivesItsObjects(t *testing.T) {
 	for seed := range uint64(40) {
 		random, s := gen.New(seed), &store{Cluster: New(), pods: map[string]*Pod{}}
+		if seed%4 == 1 {
+			random.AddDevices()
+		}
 		gen.Change{Set: random.Objects()}.Apply(s)
 		for range 100 {
 			random.Change().Apply(s)
@@ -64,6 +67,7 @@ func TestNothingOutlivesItsObjects(t *testing.T) {
 			"node index": len(c.index.keys) + len(c.index.values) + len(c.index.taints) + len(c.index.images) + len(c.index.features),
 			"ledgers":    len(c.ledgers) - 1, // that of pod slots is permanent
 			"pods":       len(c.specs) + len(c.priorities) + c.nominees,
+			"devices":    c.Devices.Len(),
 			"cohorts":    len(c.cohorts) + len(c.cohortIndex),
 			"counters":   len(c.counters) + len(c.counterIndex.items) + len(c.counterIndex.anchors),
 			"tallies":    len(c.tallies) + len(c.topologies),

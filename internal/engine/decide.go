@@ -128,7 +128,7 @@ func (a *attempt) decide() Decision {
 		return a.place(best)
 	}
 	d := a.refuse(map[string]int{})
-	if typical && d.Devices == nil && d.Preemption == nil {
+	if typical && d.Devices == nil && !d.restless && d.Preemption == nil {
 		d.version = a.cluster.Version()
 		a.shape.refusal = d
 	}

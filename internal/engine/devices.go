@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -61,6 +62,23 @@ func (a *attempt) deviceFault() (d Decision, found bool) {
 		return d, false
 	}
 	return Decision{Message: rules.DeviceFault + ": " + a.faultOn(id), Failed: true}, true
+}
+
+// deviceFaultWithoutVictims returns the error that preemption meets on one of some nodes, once its lesser pods are gone, or "".
+func (a *attempt) deviceFaultWithoutVictims(nodes []cluster.NodeID) string {
+	if a.program.Devices == nil || !a.mayPreempt() {
+		return ""
+	}
+	faulty, ranks := slices.Clone(a.program.Devices.Faulty()), a.cluster.NameRanks()
+	slices.SortFunc(faulty, func(x, y cluster.NodeID) int { return cmp.Compare(ranks[x], ranks[y]) })
+	for _, id := range faulty {
+		a.supposeGone(a.lesserPods(id), id)
+		first := a.firstRefusal(id)
+		if a.program.Forget(); first == rules.DeviceFault && slices.Contains(nodes, id) {
+			return rules.DeviceFault + ": " + a.faultOn(id)
+		}
+	}
+	return ""
 }
 
 func (a *attempt) faultOn(id cluster.NodeID) string {

@@ -38,6 +38,9 @@ func eachHistory(t *testing.T, run func(*history)) {
 			if seed%6 == 0 {
 				h.cluster = gen.NewSized(seed, 70+h.random.IntN(60)) // deep heaps, several words to a set, far subclasses
 			}
+			if seed%4 == 1 && len(h.cluster.Nodes()) <= 40 {
+				h.cluster.AddDevices()
+			}
 			if seed%7 == 0 {
 				h.options.TieSeed = seed
 			}
@@ -72,6 +75,10 @@ func (h *history) set(pod *v1.Pod) {
 // carryOut commits a decision, and writes to the objects what a scheduler would.
 func (h *history) carryOut(d engine.Decision) {
 	h.warm.Commit(d)
+	if d.Devices != nil {
+		gen.GivenUp(d.Devices.GiveUp).Apply(h.cluster, h.warm)
+		gen.Granted(d.Pod, d.Devices.Grants).Apply(h.cluster, h.warm)
+	}
 	if d.Node != "" {
 		for _, b := range d.Volumes {
 			gen.Change{Set: []runtime.Object{b.Written(d.Node)}}.Apply(h.cluster, h.warm)

@@ -47,7 +47,8 @@ func (a *attempt) postFilter(d Decision, curable []cluster.NodeID) Decision {
 	d.unfit = d.Message
 	for _, step := range a.program.Profile.PostFilters {
 		if step == rules.DefaultPreemption {
-			if outcomes = append(outcomes, preemptionPrefix+a.preempt(&d, curable)); d.Preemption != nil {
+			outcome := a.preempt(&d, curable)
+			if outcomes = append(outcomes, preemptionPrefix+outcome); d.Preemption != nil || strings.HasPrefix(outcome, rules.DeviceFault) {
 				outcomes = outcomes[len(outcomes)-1:]
 				break
 			}
@@ -117,6 +118,10 @@ func (a *attempt) preempt(d *Decision, curable []cluster.NodeID) string {
 	}
 	refusals, victimless := a.diagnosePreemption(curable)
 	d.blocked = d.blocked || a.blocked(refusals)
+	if fault := a.deviceFaultWithoutVictims(curable); fault != "" {
+		d.Nominated, d.restless = a.pod.NominatedName(), true
+		return fault
+	}
 	return a.summary(refusals, map[string]int{
 		"No preemption victims found for incoming pod": victimless,
 		"Preemption is not helpful for scheduling":     a.cluster.NodeCount() - len(curable),

@@ -37,11 +37,7 @@ func (ch Change) Apply(stores ...Store) {
 
 // changeKinds lists all that can happen. A kind returns an empty Change where
 // the cluster has nothing for it to act on.
-var changeKinds = []struct {
-	name   string
-	weight int
-	draw   func(*Cluster) Change
-}{
+var changeKinds = append(deviceChanges(), []changeKind{
 	{"place pod", 8, (*Cluster).placePod},
 	{"place many pods", 1, (*Cluster).placeMany},
 	{"create pod", 2, (*Cluster).createPod},
@@ -80,6 +76,12 @@ var changeKinds = []struct {
 	{"bind claims", 2, (*Cluster).finishBinding},
 	{"make ephemeral claims", 8, (*Cluster).makeEphemeralClaims},
 	{"remove storage", 2, func(c *Cluster) Change { return removeOne(c, c.storage) }},
+}...)
+
+type changeKind struct {
+	name   string
+	weight int
+	draw   func(*Cluster) Change
 }
 
 // ChangeNames returns every Name that a Change can have.

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -28,6 +29,10 @@ type Cluster struct {
 	// storage holds all that is about volumes. Pods draw from so many claims, which is none in most clusters.
 	storage    list[object]
 	claimCount int
+
+	// deviceAsks is what claims ask for. It is empty before AddDevices, whose objects are among the others.
+	deviceAsks []resourcev1.DeviceClaim
+	oddDevices float64
 
 	templates []*v1.Pod
 	// names is how many names nodes draw from. It exceeds their number, so that

@@ -43,6 +43,7 @@ func (c *Cluster) Replica(of *v1.Pod) *v1.Pod {
 	}
 	pod.Spec.NodeName = ""
 	c.ownVolumes(pod)
+	c.nameClaims(pod)
 	if owner := metav1.GetControllerOf(pod); owner != nil {
 		switch owner.Kind {
 		case "StatefulSet":
@@ -84,6 +85,7 @@ func (c *Cluster) template() *v1.Pod {
 	}
 	c.addContainers(&pod.Spec)
 	c.addVolumes(&pod.Spec)
+	c.addDeviceNeeds(&pod.Spec)
 	c.addPorts(&pod.Spec)
 	c.addFeatureNeeds(&pod.Spec)
 	c.addPodResources(pod)

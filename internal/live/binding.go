@@ -7,6 +7,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -31,6 +32,8 @@ type binding struct {
 	version   string // the condition; empty until it is sent
 	held      bool   // its turn came while a status write was in flight
 	succeeded bool
+
+	madeClaim *resourcev1.ResourceClaim // for the pod's extended resources, once it is created
 }
 
 // reserve takes the room that d has found, and queues the binding.
@@ -168,4 +171,5 @@ func (b *binding) fail(err error) {
 func (b *binding) free() {
 	b.p.binding = nil
 	b.s.engine.Undo(b.decision)
+	b.releaseDevices()
 }

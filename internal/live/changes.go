@@ -38,6 +38,8 @@ func (s *scheduler) set(obj object) {
 		}
 	case *v1.PersistentVolumeClaim, *v1.PersistentVolume:
 		s.storageChanged(obj)
+	case *resourcev1.ResourceClaim:
+		s.deviceClaimChanged(obj)
 	case *resourcev1.DeviceClass:
 		s.retryUnchecked()
 	}
@@ -59,6 +61,8 @@ func (s *scheduler) remove(obj object) {
 		if s.taints != nil {
 			s.taints.observeNode(obj.Name)
 		}
+	case *resourcev1.ResourceClaim:
+		s.deviceClaimChanged(obj)
 	case *resourcev1.DeviceClass:
 		s.retryUnchecked()
 	}

@@ -22,18 +22,20 @@ type pending struct {
 
 	wait      waitReason
 	binding   *binding  // set exactly while the engine holds a reservation for the pod
+	releases  int       // of its device claims, under way
 	lastError string    // of a binding; one event tells of a run of them
 	refreshed time.Time // when its message was last brought up to date
 	heldUntil time.Time // the end of the last pause in preempting that it was told of
 }
 
 // waitReason is what the last decision left a pod waiting for. But for the
-// first two, the pod is off the engine's queue until the scheduler retries it.
+// first three, the pod is off the engine's queue until the scheduler retries it.
 type waitReason int
 
 const (
 	forItsTurn   waitReason = iota // or for its binding
 	forChange                      // parked in the engine
+	forClaims                      // likewise, until its device claims exist
 	forBackoff                     // after a failure
 	forPause                       // in preempting, to break a loop
 	forSupport                     // of what berth does not model
@@ -55,6 +57,9 @@ func (s *scheduler) decideNext() bool {
 	p := s.pending[pod.UID]
 	switch _, suspect := s.suspects[workloadOf(pod)]; {
 	case p.wait == forExtenders: // queued by an old timer or a new engine
+	case p.releases > 0:
+		p.wait = forBackoff
+		s.retryAfter(p, tick)
 	case suspect:
 		s.backOff(p, nil)
 	default:
@@ -84,7 +89,12 @@ func (s *scheduler) decide(p *pending) {
 
 // act carries out the decision of an attempt.
 func (s *scheduler) act(p *pending, d engine.Decision, began time.Time) {
+	s.giveUpClaim(p, d)
 	switch {
+	case waitsForClaims(d): // like kube-scheduler, which says nothing yet
+		s.engine.Commit(d)
+		p.wait = forClaims
+		return
 	case d.Node != "":
 		s.reserve(p, d, began)
 		return
@@ -95,6 +105,8 @@ func (s *scheduler) act(p *pending, d engine.Decision, began time.Time) {
 	}
 	s.metrics.attempted(p.pod, resultOf(d), began)
 }
+
+func waitsForClaims(d engine.Decision) bool { return d.Devices != nil && d.Devices.Waiting }
 
 // resultOf is that of an attempt that found no node.
 func resultOf(d engine.Decision) string {

@@ -10,7 +10,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -63,8 +62,7 @@ func sources(client kubernetes.Interface) []*source {
 		{resource: "replicasets", client: apps, example: &appsv1.ReplicaSet{}},
 		{resource: "statefulsets", client: apps, example: &appsv1.StatefulSet{}},
 		{resource: "poddisruptionbudgets", client: client.PolicyV1().RESTClient(), example: &policyv1.PodDisruptionBudget{}},
-		{resource: "deviceclasses", client: client.ResourceV1().RESTClient(), example: &resourcev1.DeviceClass{}, optional: true},
-	}, storageSources(client)...)
+	}, append(storageSources(client), deviceSources(client)...)...)
 }
 
 func newFeed(s *scheduler) (*feed, error) {
@@ -111,13 +109,17 @@ func (f *feed) connect(src *source) error {
 func (f *feed) doWithout(ctx context.Context, src *source, err error) {
 	s := f.s
 	s.log.Warn("doing without "+src.resource, "err", err)
-	s.post(func() { s.lacking[src.resource] = true })
+	s.post(func() {
+		s.lacking[src.resource] = true
+		s.mindDevices()
+	})
 	src.missing.Store(true)
 	go func() {
 		if cache.WaitForCacheSync(ctx.Done(), src.synced) {
 			s.log.Info("now watching " + src.resource)
 			s.post(func() {
 				delete(s.lacking, src.resource)
+				s.mindDevices()
 				s.retryUnchecked()
 			})
 		}
@@ -194,7 +196,7 @@ func (f *feed) trim(obj any) (any, error) {
 	_, isNode := obj.(*v1.Node)
 	switch obj, ok := obj.(object); {
 	case !ok:
-	case (isPod || isNode) && len(f.s.extenders) > 0:
+	case readWhole(obj), (isPod || isNode) && len(f.s.extenders) > 0:
 		obj.SetManagedFields(nil)
 	default:
 		snapshot.Trim(obj)

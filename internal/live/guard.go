@@ -52,6 +52,7 @@ func (s *scheduler) setAside(obj object, fault *fault) {
 // It reports false if it had to set another object aside, and must start over.
 func (s *scheduler) rebuildEngine() bool {
 	s.engine = newEngine(s.opts)
+	s.mindDevices()
 	s.sweep.todo, s.sweep.owed = nil, true
 	for _, obj := range s.objects {
 		if fault := try(func() { s.engine.Set(obj) }); fault != nil {

@@ -26,7 +26,7 @@ type prerequisite interface {
 
 // prerequisites returns those of a decision, in the order in which they are written.
 func (s *scheduler) prerequisites(b *binding) []prerequisite {
-	return s.volumePrerequisites(b)
+	return append(s.volumePrerequisites(b), s.devicePrerequisites(b)...)
 }
 
 // A preparation sees to the prerequisites of a binding, while its room stays reserved.

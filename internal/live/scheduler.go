@@ -54,6 +54,8 @@ type scheduler struct {
 	pending          map[types.UID]*pending // unbound pods, of any scheduler
 	lacking          map[string]bool        // optional resources that the server does not serve, or forbids
 	preparations     preparations
+	standIns         map[types.UID][]*standIn // by claim
+	standInsMade     int
 	urgent, trailing lane
 	desks            []*desk
 	stirred          bool // a write was dropped in this turn, which may have queued a pod or another write
@@ -79,6 +81,7 @@ func newScheduler(api *api, opts Options) *scheduler {
 		pending:      map[types.UID]*pending{},
 		lacking:      map[string]bool{},
 		preparations: preparations{},
+		standIns:     map[types.UID][]*standIn{},
 		failureLog:   rate.Sometimes{First: 10, Interval: time.Second},
 		sweep:        newSweep(),
 		contests:     contests{},
@@ -89,9 +92,7 @@ func newScheduler(api *api, opts Options) *scheduler {
 }
 
 func newEngine(opts Options) *engine.Engine {
-	e := engine.New(engine.Options{SchedulerNames: opts.Names(), Profiles: opts.Profiles})
-	e.OverlookDevices(true)
-	return e
+	return engine.New(engine.Options{SchedulerNames: opts.Names(), Profiles: opts.Profiles})
 }
 
 // loop takes turns until ctx is done. A turn hears all the news, then decides

@@ -99,7 +99,10 @@ func (sh *shadow) witness(obj object) {
 		return
 	}
 	if p := sh.s.pending[bound.UID]; p != nil {
-		sh.s.guard(p.pod, func() { sh.judge(p.pod, bound.Spec.NodeName) })
+		sh.s.guard(p.pod, func() {
+			// The other scheduler has written its choice of devices by now.
+			sh.s.withoutOwnDevices(p.pod, func() { sh.judge(p.pod, bound.Spec.NodeName) })
+		})
 	}
 }
 

@@ -71,6 +71,7 @@ func (s *scheduler) refresh(p *pending, now time.Time) {
 	d := s.engine.Decide(p.pod)
 	v, old := verdictOf(d), p.status.current()
 	switch {
+	case waitsForClaims(d):
 	case p.wait == forPause && d.Preemption != nil: // it still may not
 	case p.wait == forPause || d.Node != "" || v.nominated != old.nominated:
 		s.engine.Retry(p.pod) // more than words have changed

@@ -99,15 +99,14 @@ func deviceRejection(cc *compiler, ask *cluster.DeviceAsk) Reason {
 	return Reason{}
 }
 
-// requireListed refuses nodes without an extended resource that no class backs, where NodeResourcesFit has not.
+// requireListed refuses nodes without an extended resource that no class backs, even if NodeResourcesFit ignores it.
 func requireListed(cc *compiler, ask *cluster.DeviceAsk) {
 	if len(ask.Backed) == 0 {
 		return
 	}
 	for _, r := range cc.shape.Requests {
 		name := r.Ledger.Name
-		if r.Needed == 0 || !isExtended(name) && !device.NamesClass(name) || slices.Contains(ask.Backed, name) ||
-			cc.filtersBeforeDevices(NodeResourcesFit) && !cc.Profile.ignores(name) {
+		if r.Needed == 0 || !isExtended(name) && !device.NamesClass(name) || slices.Contains(ask.Backed, name) {
 			continue
 		}
 		listing := cc.nodesWhere(func(n *cluster.Node) bool {

@@ -18,7 +18,7 @@ func TestEveryPartRunsAtASmallSize(t *testing.T) {
 	if err := run(t.Context(), args, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	want := []string{"The GPU trace is skipped", "| Pods that cannot be placed | 100 | 0 |", "| Preemption on a full cluster | 30 | 30 |", "\n| 1,000 |"}
+	want := []string{"The GPU trace is skipped", "| Pods that cannot be placed | 100 | 0 |", "| A device claim for each pod | 30 | 30 |", "| Preemption on a full cluster | 30 | 30 |", "\n| 1,000 |"}
 	for _, w := range workload.Table() {
 		want = append(want, "| "+w.Title+" | 30 | 30 |")
 	}

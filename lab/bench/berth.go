@@ -58,6 +58,9 @@ func decideAll(e *engine.Engine, s *workload.Scenario, decisions []engine.Decisi
 		}
 		d := e.Decide(pod)
 		e.Commit(d)
+		if d.Devices != nil {
+			gen.Granted(d.Pod, d.Devices.Grants).Apply(e)
+		}
 		if d.Preemption != nil {
 			preempt(d).Apply(e)
 		}

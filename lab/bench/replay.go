@@ -46,6 +46,9 @@ func replay(ctx context.Context, s *workload.Scenario, decisions []engine.Decisi
 				return fmt.Errorf("decision %d, on %s: %w", i, d.Pod.Name, err)
 			}
 		}
+		if d.Devices != nil {
+			gen.Granted(d.Pod, d.Devices.Grants).Apply(oracle)
+		}
 		switch {
 		case d.Node != "":
 			oracle.Set(gen.Bound(d.Pod, d.Node))

@@ -32,6 +32,9 @@ type history struct {
 func newHistory(seed uint64, options engine.Options, oracle *upstream.Oracle, seen tally) *history {
 	h := &history{Rand: rand.New(rand.NewPCG(seed, 1)), cluster: gen.New(seed), engine: engine.New(options), oracle: oracle, seen: seen}
 	h.floods = seed%50 == 10
+	if seed%4 == 1 && len(h.cluster.Nodes()) <= 40 {
+		h.cluster.AddDevices()
+	}
 	oracle.Reset()
 	objects := h.cluster.Objects()
 	h.Shuffle(len(objects), func(i, j int) { objects[i], objects[j] = objects[j], objects[i] })
@@ -130,6 +133,7 @@ func (h *history) ask(pod *v1.Pod, how string) error {
 // decide is one case: the fast path first, since explaining may warm its caches.
 func (h *history) decide(pod *v1.Pod, how string) (engine.Decision, error) {
 	h.cases++
+	defer h.liftDevices(pod)()
 	d := h.engine.Decide(pod)
 	verdict, err := parity.Judge(h.oracle, d)
 	if err != nil {
@@ -198,13 +202,17 @@ func (h *history) checkParked() error {
 func (h *history) commit(d engine.Decision) error {
 	h.engine.Commit(d)
 	if d.Node == "" {
+		h.writeDevices(d)
 		return h.refused(d)
 	}
-	switch roll := h.IntN(20); {
-	case roll == 0 && d.Pod.Status.NominatedNodeName == "":
+	roll := h.IntN(20)
+	if roll == 0 && d.Pod.Status.NominatedNodeName == "" {
 		h.engine.Undo(d)
 		h.engine.Retry(d.Pod)
 		h.seen[undone]++
+		return nil
+	}
+	switch h.writeDevices(d); {
 	case len(d.Volumes) > 0:
 		return h.supply(d)
 	case roll < 10:

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
@@ -52,7 +53,7 @@ func compareDecision(d engine.Decision, v upstream.Verdict) error {
 	switch got, want := describe(d.Preemption), v.Preemption; {
 	case fmt.Sprint(got) != fmt.Sprint(want):
 		return differ("the preemption", got, want)
-	case d.Message != v.Message:
+	case d.Message != v.Message && !sameDeviceFault(d.Message, v):
 		return differ("the message", d.Message, v.Message)
 	case d.Failed != v.Failed:
 		return differ("whether it is an error", d.Failed, v.Failed)
@@ -60,6 +61,17 @@ func compareDecision(d engine.Decision, v upstream.Verdict) error {
 		return differ("the nominated node", d.Nominated, v.Nominated)
 	}
 	return nil
+}
+
+// sameDeviceFault reports whether a message differs from upstream's only in which node's error of the
+// device allocator it tells. Upstream tells the first that it meets, or when preempting all in any order.
+func sameDeviceFault(message string, v upstream.Verdict) bool {
+	ours, fault, found := strings.Cut(message, rules.DeviceFault)
+	theirs, _, alsoFound := strings.Cut(v.Message, rules.DeviceFault)
+	return found && alsoFound && ours == strings.TrimSuffix(theirs, "[") && (strings.Contains(v.Message, fault) ||
+		slices.ContainsFunc(v.Nodes, func(n upstream.NodeVerdict) bool {
+			return len(n.Refusals) > 0 && n.Refusals[0].Message == rules.DeviceFault+fault
+		}))
 }
 
 // breakTie applies berth's own rule to upstream's best: fewest pods, then name.
@@ -105,6 +117,12 @@ func CompareExplanation(e engine.Explanation, v upstream.Verdict) error {
 
 func compareNode(got engine.NodeVerdict, want upstream.NodeVerdict) error {
 	refusals := asUpstream(got.Reasons)
+	want.Refusals = slices.Clone(want.Refusals)
+	for i, r := range want.Refusals {
+		if strings.HasPrefix(r.Message, rules.DeviceFault) { // berth has the rest as the detail
+			want.Refusals[i].Message = rules.DeviceFault
+		}
+	}
 	if want.Unfiltered {
 		refusals = refusals[:min(1, len(refusals))]
 	}

@@ -64,12 +64,16 @@ var firstRefusals = []string{
 	"InterPodAffinity: node(s) didn't match pod affinity rules",
 	"InterPodAffinity: node(s) didn't match pod anti-affinity rules",
 	"InterPodAffinity: node(s) didn't satisfy existing pods anti-affinity rules",
+	"DynamicResources: cannot allocate all claims",
+	"DynamicResources: resourceclaim not available on the node",
+	"DynamicResources: invalid resource pools were encountered",
+	"DynamicResources: cannot schedule extended resource claim",
 	"NodeDeclaredFeatures: node(s) didn't match Pod's required features",
 }
 
 var scorers = []string{
 	"TaintToleration", "NodeAffinity", "NodeResourcesFit", "NodeResourcesBalancedAllocation",
-	"PodTopologySpread", "InterPodAffinity", "ImageLocality", "VolumeBinding",
+	"PodTopologySpread", "InterPodAffinity", "ImageLocality", "VolumeBinding", "DynamicResources",
 }
 
 var phrases = []string{
@@ -77,6 +81,12 @@ var phrases = []string{
 	"pod affinity terms conflict",
 	"available: persistentvolumeclaim",
 	"waiting for ephemeral volume controller",
+	"could not find ResourceClaim",
+	"ResourceClaim not created yet",
+	"device class",
+	"deallocation of ResourceClaim completed",
+	"deletion of ResourceClaim completed",
+	"CEL runtime error",
 	"didn't satisfy plugin(s) [NodeAffinity]",
 	"Preemption is not helpful for scheduling",
 	"No preemption victims found for incoming pod",
@@ -146,7 +156,7 @@ func (t tally) count(pod *v1.Pod, how string, v upstream.Verdict) {
 // missing returns what should have come up and never did.
 func (t tally) missing() (names []string) {
 	for prefix, wanted := range map[string][]string{
-		"":      {undone, matched, provisioned, floods, configured, askedNew, askedBound, askedNominated, askedQueued, askedParked},
+		"":      {undone, granted, shared, converted, matched, provisioned, floods, configured, askedNew, askedBound, askedNominated, askedQueued, askedParked},
 		changed: gen.ChangeNames(),
 		refused: firstRefusals,
 		ranked:  scorers,

@@ -11,6 +11,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 )
 
 // Verdict is what kube-scheduler makes of a pod.
@@ -167,7 +168,7 @@ func unnamed(plugins []string) *fwk.Status {
 	return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, fmt.Sprint("node(s) didn't satisfy plugin(s) ", plugins)).WithPlugin(plugins[0])
 }
 
-// filter returns the refusals of a node, starting with any in status.
+// filter returns the refusals of a node, starting with any in status. An error of the device allocator counts as one.
 func (o *Oracle) filter(state fwk.CycleState, pod *v1.Pod, node fwk.NodeInfo, status *fwk.Status) (all []Refusal, err error) {
 	defer state.SetSkipFilterPlugins(state.GetSkipFilterPlugins())
 	for {
@@ -175,7 +176,11 @@ func (o *Oracle) filter(state fwk.CycleState, pod *v1.Pod, node fwk.NodeInfo, st
 			all = append(all, refusals(status)...)
 			state.SetSkipFilterPlugins(sets.New(status.Plugin()).Union(state.GetSkipFilterPlugins()))
 		}
-		if status = o.framework.RunFilterPluginsWithNominatedPods(o.ctx, state, pod, node); !status.IsRejected() {
+		status = o.framework.RunFilterPluginsWithNominatedPods(o.ctx, state, pod, node)
+		if status.Code() == fwk.Error && status.Plugin() == names.DynamicResources {
+			status = fwk.NewStatus(fwk.Unschedulable, status.Message()).WithPlugin(status.Plugin())
+		}
+		if !status.IsRejected() {
 			return all, status.AsError()
 		}
 	}

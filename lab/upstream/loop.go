@@ -65,7 +65,8 @@ func Run(ctx context.Context, s *workload.Scenario, options RunOptions) (Timing,
 	if options.AllNodes {
 		sampling = append(sampling, allNodes())
 	}
-	sched, informers, err := newScheduler(ctx, api.client, sampling...)
+	informers := newInformers(api.client)
+	sched, err := newScheduler(ctx, api.client, informers, sampling...)
 	if err != nil {
 		return Timing{}, err
 	}

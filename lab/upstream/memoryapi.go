@@ -44,6 +44,7 @@ func newMemoryAPI(s *workload.Scenario, bound func(types.UID)) *memoryAPI {
 	api.serve("nodes", &v1.NodeList{Items: values(s.Nodes)}, api.nodeEvents)
 	api.serve("pods", &v1.PodList{Items: values(s.Residents)}, api.podEvents)
 	api.serve("replicasets", &appsv1.ReplicaSetList{Items: values(s.ReplicaSets)}, make(chan watch.Event))
+	api.serveDevices(s.Devices)
 	api.client.PrependReactor("create", "pods", func(action clienttesting.Action) (bool, runtime.Object, error) {
 		binding := action.(clienttesting.CreateAction).GetObject().(*v1.Binding)
 		bound(binding.UID)

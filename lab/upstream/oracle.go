@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -37,6 +38,7 @@ type Oracle struct {
 	informers informers.SharedInformerFactory
 	snapshot  *cache.Snapshot
 	preempter *preempter
+	devices   deviceFeeds
 
 	// stores holds the listers' stores that have been written to.
 	stores    map[toolscache.Store]bool
@@ -58,7 +60,10 @@ func NewOracle(ctx context.Context, options ...scheduler.Option) (*Oracle, error
 	client := fake.NewClientset()
 	var err error
 	options = append(options, allNodes(), scheduler.WithParallelism(1), scheduler.WithNodeInfoSnapshot(o.snapshot))
-	o.sched, o.informers, err = newScheduler(o.ctx, client, options...)
+	o.informers = newInformers(client)
+	o.devices.install(o.informers)
+	acceptClaimWrites(client)
+	o.sched, err = newScheduler(o.ctx, client, o.informers, options...)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +79,7 @@ func NewOracle(ctx context.Context, options ...scheduler.Option) (*Oracle, error
 
 // Reset removes every object.
 func (o *Oracle) Reset() {
-	o.err = nil
+	o.err = o.devices.reset()
 	for store := range o.stores {
 		o.note(store.Replace(nil, ""))
 	}
@@ -90,6 +95,8 @@ func (o *Oracle) Set(obj runtime.Object) {
 		o.setNode(obj.Name, obj)
 	case *v1.Pod:
 		o.setPod(Key(obj), obj)
+	case *resourcev1.DeviceClass, *resourcev1.ResourceSlice, *resourcev1.DeviceTaintRule, *resourcev1.ResourceClaim:
+		o.note(o.devices.set(obj))
 	default:
 		o.write(obj, toolscache.Store.Add)
 	}
@@ -102,6 +109,8 @@ func (o *Oracle) Remove(obj runtime.Object) {
 		o.setNode(obj.Name, nil)
 	case *v1.Pod:
 		o.setPod(Key(obj), nil)
+	case *resourcev1.DeviceClass, *resourcev1.ResourceSlice, *resourcev1.DeviceTaintRule, *resourcev1.ResourceClaim:
+		o.note(o.devices.feedOf(obj).remove(obj))
 	default:
 		o.write(obj, toolscache.Store.Delete)
 	}

@@ -19,13 +19,16 @@ func quiet(ctx context.Context) context.Context { return klog.NewContext(ctx, kl
 // allNodes turns node sampling off.
 func allNodes() scheduler.Option { return scheduler.WithPercentageOfNodesToScore(new(int32(100))) }
 
+func newInformers(client kubernetes.Interface) informers.SharedInformerFactory {
+	return scheduler.NewInformerFactory(client, 0, nil)
+}
+
 // newScheduler builds a scheduler that drops its events. Its informers are not started.
-func newScheduler(ctx context.Context, client kubernetes.Interface, options ...scheduler.Option) (*scheduler.Scheduler, informers.SharedInformerFactory, error) {
-	factory := scheduler.NewInformerFactory(client, 0, nil)
+func newScheduler(ctx context.Context, client kubernetes.Interface, factory informers.SharedInformerFactory, options ...scheduler.Option) (*scheduler.Scheduler, error) {
 	recorder := func(string) events.EventRecorderLogger { return &events.FakeRecorder{} }
 	sched, err := scheduler.New(ctx, client, factory, nil, recorder, options...)
 	if err != nil {
-		return nil, nil, fmt.Errorf("building kube-scheduler: %w", err)
+		return nil, fmt.Errorf("building kube-scheduler: %w", err)
 	}
-	return sched, factory, nil
+	return sched, nil
 }

@@ -21,6 +21,7 @@ func Hard() []Workload {
 		{Name: "preemption", Title: "Preemption on a full cluster", Floor: hardFloor, Build: fullCluster},
 		{Name: "churn", Title: "Nodes and pods changing between decisions", Floor: hardFloor, Build: churn},
 		{Name: "unplaceable", Title: "Pods that cannot be placed", Floor: hardFloor, Build: unplaceable},
+		{Name: "devices", Title: "A device claim for each pod", Floor: hardFloor, Build: deviceClaims},
 	}
 }
 

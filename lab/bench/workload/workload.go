@@ -35,6 +35,7 @@ type Scenario struct {
 	Residents   []*v1.Pod
 	ReplicaSets []*appsv1.ReplicaSet
 	Pending     []*v1.Pod
+	Devices     Devices
 	// Changes[i] happens before decision i. Most scenarios have none.
 	Changes []gen.Change
 }
@@ -51,7 +52,7 @@ func (s *Scenario) Cluster() []runtime.Object {
 	for _, pod := range s.Residents {
 		objects = append(objects, pod)
 	}
-	return objects
+	return append(objects, s.Devices.objects()...)
 }
 
 // Table returns the eight everyday workloads: one for each rule, and their mix.

@@ -1,0 +1,48 @@
+package parity_test
+
+import (
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/engine"
+	"github.com/berth-sched/berth/internal/gen"
+)
+
+const (
+	granted   = "all: claims given devices"
+	shared    = "all: claims joined by another pod"
+	converted = "all: extended resources given as devices"
+)
+
+// liftDevices shows the oracle a bound pod's own claims without their devices, as the engine
+// judges such a pod, until the result is called. kube-scheduler never meets the question.
+func (h *history) liftDevices(pod *v1.Pod) (restore func()) {
+	if pod.Spec.NodeName == "" {
+		return func() {}
+	}
+	own := h.engine.OwnDeviceClaims(pod)
+	gen.GivenUp(own...).Apply(h.oracle)
+	return func() {
+		for _, claim := range own {
+			h.oracle.Set(claim)
+		}
+	}
+}
+
+// writeDevices does to a pod's claims what a decision asks.
+func (h *history) writeDevices(d engine.Decision) {
+	if d.Devices == nil {
+		return
+	}
+	gen.GivenUp(d.Devices.GiveUp).Apply(h.cluster, h.oracle, h.engine)
+	gen.Granted(d.Pod, d.Devices.Grants).Apply(h.cluster, h.oracle, h.engine)
+	for _, g := range d.Devices.Grants {
+		switch {
+		case g.Uses != nil:
+			h.seen[converted]++
+		case g.Allocation != nil:
+			h.seen[granted]++
+		default:
+			h.seen[shared]++
+		}
+	}
+}

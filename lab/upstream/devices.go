@@ -1,0 +1,113 @@
+package upstream
+
+import (
+	"strconv"
+	"time"
+
+	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/fake"
+	clienttesting "k8s.io/client-go/testing"
+	toolscache "k8s.io/client-go/tools/cache"
+)
+
+// deviceFeeds stand in for the informers of dynamic resource allocation. The
+// plugin reads caches that its handlers fill, so writing to a store is not enough.
+type deviceFeeds struct {
+	classes, slices, rules, claims handFed
+	version                        int
+}
+
+// A handFed informer never runs, and its handlers are called directly.
+type handFed struct {
+	toolscache.SharedIndexInformer
+	handlers []toolscache.ResourceEventHandler
+}
+
+func (f *handFed) AddEventHandler(handler toolscache.ResourceEventHandler) (toolscache.ResourceEventHandlerRegistration, error) {
+	return f.AddEventHandlerWithOptions(handler, toolscache.HandlerOptions{})
+}
+
+func (f *handFed) AddEventHandlerWithOptions(handler toolscache.ResourceEventHandler, options toolscache.HandlerOptions) (toolscache.ResourceEventHandlerRegistration, error) {
+	f.handlers = append(f.handlers, handler)
+	return f.SharedIndexInformer.AddEventHandlerWithOptions(handler, options)
+}
+
+// install must come before the scheduler asks the factory for its informers.
+func (d *deviceFeeds) install(factory informers.SharedInformerFactory) {
+	for _, example := range []runtime.Object{&resourcev1.DeviceClass{}, &resourcev1.ResourceSlice{}, &resourcev1.DeviceTaintRule{}, &resourcev1.ResourceClaim{}} {
+		f := d.feedOf(example)
+		f.SharedIndexInformer = toolscache.NewSharedIndexInformer(&toolscache.ListWatch{}, example, 0, toolscache.Indexers{})
+		factory.InformerFor(example, func(kubernetes.Interface, time.Duration) toolscache.SharedIndexInformer { return f })
+	}
+}
+
+// acceptClaimWrites lets the plugin's PostFilter believe that it has deallocated or deleted a claim.
+func acceptClaimWrites(client *fake.Clientset) {
+	for _, verb := range []string{"update", "delete"} {
+		client.PrependReactor(verb, "resourceclaims", func(clienttesting.Action) (bool, runtime.Object, error) {
+			return true, &resourcev1.ResourceClaim{}, nil
+		})
+	}
+}
+
+// feedOf returns nil for an object that is not about devices.
+func (d *deviceFeeds) feedOf(obj runtime.Object) *handFed {
+	switch obj.(type) {
+	case *resourcev1.DeviceClass:
+		return &d.classes
+	case *resourcev1.ResourceSlice:
+		return &d.slices
+	case *resourcev1.DeviceTaintRule:
+		return &d.rules
+	case *resourcev1.ResourceClaim:
+		return &d.claims
+	}
+	return nil
+}
+
+// set deletes the old object first, as some of the plugin's caches overlook updates.
+func (d *deviceFeeds) set(obj runtime.Object) error {
+	f := d.feedOf(obj)
+	if err := f.remove(obj); err != nil {
+		return err
+	}
+	d.version++
+	obj = obj.DeepCopyObject()
+	obj.(metav1.Object).SetResourceVersion(strconv.Itoa(d.version))
+	if err := f.GetStore().Add(obj); err != nil {
+		return err
+	}
+	for _, handler := range f.handlers {
+		handler.OnAdd(obj, false)
+	}
+	return nil
+}
+
+func (f *handFed) remove(obj any) error {
+	old, exists, err := f.GetStore().Get(obj)
+	if !exists {
+		return err
+	}
+	if err := f.GetStore().Delete(old); err != nil {
+		return err
+	}
+	for _, handler := range f.handlers {
+		handler.OnDelete(old)
+	}
+	return nil
+}
+
+func (d *deviceFeeds) reset() error {
+	for _, f := range []*handFed{&d.claims, &d.slices, &d.rules, &d.classes} {
+		for _, obj := range f.GetStore().List() {
+			if err := f.remove(obj); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
