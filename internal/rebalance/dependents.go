@@ -87,7 +87,7 @@ func (d *dependents) strandedBy(p *planner, next *v1.Pod, n *node) *pod {
 		return nil
 	}
 	defer p.rollBack(p.mark())
-	p.place(next, n)
+	p.place(next, next.Name, n)
 	for _, q := range d.pods {
 		if p.lonely(q.pod) {
 			return q.pod

@@ -83,6 +83,9 @@ func (j *judge) unfit(n *node) string {
 	if !n.ready {
 		return "which is not ready"
 	}
+	if claim := j.replacement.Tether; claim != "" && n != j.old.node {
+		return fmt.Sprintf("where it could not mount the claim %q, which other pods keep on %s", claim, j.old.node.Name)
+	}
 	if n.pressed || j.next.Spec.OS != nil {
 		if objection := j.cluster.KubeletObjection(j.next, n.Name); objection != "" {
 			return "whose kubelet would reject it: " + objection

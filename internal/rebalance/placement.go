@@ -7,6 +7,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/berth-sched/berth/internal/cluster"
 	"github.com/berth-sched/berth/internal/rules"
 )
 
@@ -55,6 +56,7 @@ func (p *planner) findRuleBreakers() []*pod {
 	found, blocks := map[*pod]bool{}, map[*pod]int{}
 	contested := map[string]map[string]bool{} // the domains in which anti-affinity is broken, by key
 	check := func(q *pod) {
+		found[q] = false
 		for _, reason := range p.engine.Check(q.Pod, q.node.Name) {
 			code := p.codeOf(reason)
 			if found[q] = found[q] || code != ""; code != PodAntiAffinity {
@@ -72,19 +74,28 @@ func (p *planner) findRuleBreakers() []*pod {
 	}
 	candidates := slices.DeleteFunc(slices.Clone(p.pods), func(q *pod) bool { return q.moved || !active(q.Pod) })
 	for _, q := range p.ruled {
-		if !q.moved {
+		if !q.moved && p.mayBreakOwnRules(q) {
 			check(q)
 		}
 	}
-	// A pod without rules can still be what another's anti-affinity keeps away.
+	// Any other pod can still be what another's anti-affinity keeps away.
 	for _, q := range candidates {
-		if !hasRules(q.Pod) && inAny(q.node, contested) {
+		if _, checked := found[q]; !checked && inAny(q.node, contested) {
 			check(q)
 		}
 	}
 	breakers := append([]*pod{}, slices.DeleteFunc(candidates, func(q *pod) bool { return !found[q] })...)
 	slices.SortStableFunc(breakers, func(a, b *pod) int { return cmp.Or(compareWorth(a, b), cmp.Compare(blocks[b], blocks[a])) })
 	return breakers
+}
+
+// mayBreakOwnRules spares most pods the cost of being taken off their node and judged.
+func (p *planner) mayBreakOwnRules(q *pod) bool {
+	spec := p.engine.Spec(q.Pod)
+	if slices.ContainsFunc(spec.Terms, (*cluster.Term).Required) {
+		return true
+	}
+	return (len(spec.NodeSelector) > 0 || spec.NodeAffinity.Required != nil) && !p.engine.Program(q.Pod).Open.Has(q.node.ID)
 }
 
 func hasRules(obj *v1.Pod) bool {

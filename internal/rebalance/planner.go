@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth-sched/berth/internal/cluster"
@@ -162,7 +163,8 @@ func (p *planner) commit(move Move, q *pod, to landing) {
 	p.remove(old)
 	q.family.count(from, -1)
 	if to.node != nil {
-		q.Pod = p.place(to.pod, to.node)
+		p.add(to.Claims)
+		q.Pod = p.place(to.Pod, to.Pod.Name, to.node)
 		q.family.count(to.node, +1)
 	}
 	p.settleRivals(old, from)
@@ -172,7 +174,7 @@ func (p *planner) plan() *Plan {
 	plan := &Plan{Moves: p.moves, Skews: p.skewChanges(), options: p.options}
 	plan.NeedsPacking = slices.ContainsFunc(p.tasks, func(t *task) bool { return t.rank == rankLightUse }) &&
 		len(p.pods) > 0 && !slices.ContainsFunc(p.pods, p.packs)
-	for _, q := range slices.SortedFunc(maps.Keys(p.left), func(a, b *pod) int { return compareNames(a.Pod, b.Pod) }) {
+	for _, q := range slices.SortedFunc(maps.Keys(p.left), func(a, b *pod) int { return strings.Compare(a.key, b.key) }) {
 		if q.moved {
 			continue
 		}

@@ -14,7 +14,7 @@ import (
 
 // A landing is a replacement and its node. The zero value is that of a clean-up which places nothing.
 type landing struct {
-	pod  *v1.Pod
+	Replacement
 	node *node
 }
 
@@ -28,10 +28,11 @@ func (l landing) name() string {
 // A proof is the question whether one pod can go for one fault.
 type proof struct {
 	*planner
-	task  *task
-	fault fault
-	old   *pod
-	next  *v1.Pod
+	task        *task
+	fault       fault
+	old         *pod
+	next        *v1.Pod
+	replacement Replacement // of which next is the pod
 	// mayWait is set for the clean-up of a pod that does not run, which loses nothing if its replacement finds no node.
 	mayWait bool
 }
@@ -46,14 +47,13 @@ func (p *planner) prove(t *task, old *pod, f fault) (landing, string) {
 	if err != nil {
 		return landing{}, err.Error()
 	}
-	next := replacement.Pod
-	next.Name, next.UID = old.Name, old.UID+"/replacement" // unique without a search, since the old pod goes first
-	pr := proof{planner: p, task: t, fault: f, old: old, next: next, mayWait: cleanUp && old.Status.Phase == v1.PodPending}
+	pr := proof{planner: p, task: t, fault: f, old: old, next: replacement.Pod, replacement: replacement, mayWait: cleanUp && old.Status.Phase == v1.PodPending}
+	defer p.rollBack(p.mark())
+	p.add(replacement.Claims)
 	if reason := pr.unprovable(); reason != "" {
 		return landing{}, reason
 	}
-	defer p.rollBack(p.mark())
-	return pr.run(replacement.Overlaps)
+	return pr.run()
 }
 
 // unprovable says why the engine cannot speak for the replacement, or is "".
@@ -72,11 +72,11 @@ func (pr *proof) unprovable() string {
 }
 
 // run takes the old pod off in two steps, and judges every node that the replacement might get at either.
-func (pr *proof) run(overlaps bool) (landing, string) {
+func (pr *proof) run() (landing, string) {
 	dependents := pr.dependentsOf(pr.old)
 	var early []*node
 	var earlyReason string
-	if overlaps {
+	if pr.replacement.Overlaps {
 		pr.terminate(pr.old.Pod)
 		early, earlyReason = pr.destinations(true)
 	}
@@ -99,7 +99,7 @@ func (pr *proof) run(overlaps bool) (landing, string) {
 		early = nil
 	}
 	if nodes := slices.Concat(early, late); len(nodes) > 0 {
-		return landing{pr.next, nodes[0]}, ""
+		return landing{pr.replacement, nodes[0]}, ""
 	}
 	return landing{}, ""
 }

@@ -17,6 +17,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-sched/berth/internal/engine"
@@ -55,8 +56,12 @@ type Cluster interface {
 
 // Replacement is a pod's successor.
 type Replacement struct {
-	// Pod is admitted. The caller may set its own fields, but not write to what they point at.
+	// Pod is admitted, and has a name that no other has. It keeps the claims that the old one names.
 	Pod *v1.Pod
+	// Claims are those made for it from templates, for volumes and for devices.
+	Claims []runtime.Object
+	// Tether, if set, names a volume claim that other pods keep attached to the old node.
+	Tether string
 	// Overlaps says that it is made while the old pod is still terminating.
 	Overlaps bool
 }

@@ -69,10 +69,8 @@ func (p *planner) standIn(obj *v1.Pod) *node {
 	if len(finalists) == 0 {
 		return nil
 	}
-	double, n := new(*obj), finalists[0]
-	double.Name += " (pending)"
-	p.place(double, n)
-	return n
+	p.place(obj, obj.Name+" (pending)", finalists[0])
+	return finalists[0]
 }
 
 // placeRivals places the pending pods that fit now that a pod is leaving a node. It stops at one that would preempt.

@@ -8,6 +8,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
@@ -40,8 +41,11 @@ type pod struct {
 	skews  []*skew // the constraints that count it
 	moved  bool
 
+	// What sorting reads is kept at hand.
 	reluctant, ready bool
 	priority, cost   int32
+	created          int64
+	key              string
 }
 
 type node struct {
@@ -102,6 +106,7 @@ func newState(c Cluster) state {
 
 func newPod(obj *v1.Pod, n *node) *pod {
 	p := &pod{Pod: obj, node: n, ready: eviction.Ready(obj), priority: corev1helpers.PodPriority(obj)}
+	p.created, p.key = obj.CreationTimestamp.Unix(), obj.Namespace+" "+obj.Name
 	p.reluctant = metav1.HasAnnotation(obj.ObjectMeta, eviction.PreferNoEvictionAnnotation)
 	if text, ok := obj.Annotations[v1.PodDeletionCost]; ok {
 		cost, _ := strconv.ParseInt(text, 10, 32) // the API server allows no other
@@ -132,10 +137,7 @@ func compareForEviction(a, b *pod) int {
 	if order := cmp.Or(compareWorth(a, b), compareFlags(a.ready, b.ready), cmp.Compare(a.cost, b.cost)); order != 0 {
 		return order
 	}
-	if order := b.CreationTimestamp.Compare(a.CreationTimestamp.Time); order != 0 {
-		return order
-	}
-	return compareNames(a.Pod, b.Pod)
+	return cmp.Or(cmp.Compare(b.created, a.created), strings.Compare(a.key, b.key))
 }
 
 func compareNames(a, b *v1.Pod) int {
@@ -160,10 +162,19 @@ func nameOf(obj *v1.Pod) types.NamespacedName {
 // active reports whether a pod holds room or wants some, and is not on its way out.
 func active(obj *v1.Pod) bool { return obj.DeletionTimestamp == nil && !eviction.Finished(obj) }
 
-// place tells the engine of a copy of a pod on a node, and returns it. The engine must have no pod of its name.
-func (s *state) place(obj *v1.Pod, n *node) *v1.Pod {
+// add tells the engine of objects that it does not have.
+func (s *state) add(objects []runtime.Object) {
+	for _, obj := range objects {
+		s.engine.Set(obj)
+		s.undo = append(s.undo, func() { s.engine.Remove(obj) })
+	}
+}
+
+// place gives a pod its volumes and devices on a node, and puts a copy there under a name that the engine does not know.
+func (s *state) place(obj *v1.Pod, name string, n *node) *v1.Pod {
+	s.undo = append(s.undo, s.engine.AssumeClaims(obj, n.Node))
 	bound := new(*obj)
-	bound.Spec.NodeName = n.Name
+	bound.Name, bound.Spec.NodeName = name, n.Name
 	s.engine.Set(bound)
 	s.undo = append(s.undo, func() { s.engine.Remove(bound) })
 	return bound
@@ -180,7 +191,7 @@ func (s *state) terminate(obj *v1.Pod) {
 // remove tells the engine that a pod has gone.
 func (s *state) remove(obj *v1.Pod) {
 	s.engine.Remove(obj)
-	s.undo = append(s.undo, func() { s.engine.Set(obj) })
+	s.undo = append(s.undo, func() { s.engine.Set(obj) }, s.engine.FreeDevices(obj))
 }
 
 // mark returns a point to roll back to.

@@ -71,9 +71,8 @@ func (v *rebalanceView) Priority(class string) (int32, bool) {
 }
 
 func (v *rebalanceView) StorageClass(namespace, claim string) (string, bool) {
-	o := v.get(Ref{Kind: "PersistentVolumeClaim", Namespace: namespace, Name: claim})
-	if o == nil {
-		return "", false
+	if value := v.volumeClaim(namespace, claim); value != nil {
+		return volumehelpers.GetPersistentVolumeClaimClass(value), true
 	}
-	return volumehelpers.GetPersistentVolumeClaimClass(o.value.(*v1.PersistentVolumeClaim)), true
+	return "", false
 }

@@ -18,15 +18,20 @@ import (
 
 // Replacement implements [rebalance.Cluster]. Its errors are sentences about the pod.
 func (v *rebalanceView) Replacement(value *v1.Pod) (rebalance.Replacement, error) {
-	// The pod's UID and name must not depend on how many were asked about.
+	// The names of later pods must not depend on how many were asked about.
 	defer func(serial int) { v.serial = serial }(v.serial)
 	p := v.pods[podRef(value)]
 	next, err := v.successor(p)
+	if err != nil {
+		return rebalance.Replacement{}, err
+	}
+	next.Name, next.UID = p.Name+" (moved)", p.UID+"/moved" // no real object has such a name
+	claims, err := v.freshClaims(next)
 	overlaps := !keepsNames(p.owner.Kind)
 	if o := v.get(p.owner); o != nil && o.ref.Kind == kindJob {
 		overlaps = ptr.Deref(jobSpec(o).PodReplacementPolicy, batchv1.TerminatingOrFailed) != batchv1.Failed
 	}
-	return rebalance.Replacement{Pod: next, Overlaps: overlaps}, err
+	return rebalance.Replacement{Pod: next, Claims: claims, Overlaps: overlaps, Tether: v.tether(p)}, err
 }
 
 func (v *rebalanceView) successor(p *pod) (*v1.Pod, error) {
