@@ -20,7 +20,7 @@ var (
 func TestDocsShowRealOutput(t *testing.T) {
 	t.Chdir("../..")
 	t.Setenv("KUBECONFIG", os.DevNull)
-	for _, page := range []string{"README.md", "docs/planning.md", "docs/explaining.md", "docs/warnings.md"} {
+	for _, page := range []string{"README.md", "docs/planning.md", "docs/explaining.md", "docs/warnings.md", "docs/rebalancing.md"} {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)

@@ -73,10 +73,12 @@ func (r *rebalanceCommand) run(cmd *cobra.Command) error {
 	if r.live.wanted() {
 		return r.runLive(cmd, options)
 	}
+	defer r.output.begin(cmd)()
 	scenario, err := r.scenario.read(cmd)
 	if err != nil {
 		return err
 	}
+	r.output.follow(scenario)
 	cluster, err := sim.New(scenario.objects, scenario.options)
 	if err != nil {
 		return err
@@ -95,6 +97,7 @@ func (r *rebalanceCommand) run(cmd *cobra.Command) error {
 	if !r.now.IsZero() {
 		now = r.now
 	}
+	r.output.atRest(cluster)
 	plan, err := rebalance.Make(cluster.ForRebalancing(), options, now)
 	if err != nil {
 		return err

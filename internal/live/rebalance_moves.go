@@ -39,6 +39,7 @@ type turn struct {
 
 	// outOfTurn is set once its proof has failed while earlier moves were not over.
 	outOfTurn bool
+	wasHeldUp bool
 	// inDoubt is set if an eviction got no answer, and so may have been stored.
 	inDoubt            bool
 	refusedAt, retryAt time.Time
@@ -99,12 +100,22 @@ func (m *mover) next() *turn {
 			continue
 		}
 		_, spared := m.spared[controller]
-		if spared || now.After(t.retryAt) && (!t.outOfTurn || i == 0 && len(m.underWay) == 0) && !m.settling(t.Pod, now) {
+		if spared || now.After(t.retryAt) && (!t.outOfTurn || i == 0 && len(m.underWay) == 0) && !m.heldUp(t, now) {
 			return t
 		}
 		busy.Insert(controller)
 	}
 	return nil
+}
+
+// heldUp reports whether a move must wait for its workload, and says so the first time.
+func (m *mover) heldUp(t *turn, now time.Time) bool {
+	held := m.settling(t.Pod, now)
+	if held && !t.wasHeldUp {
+		t.wasHeldUp = true
+		m.Logger.Info("waiting for the workload's other pods to stop or start", "pod", nameOf(t.Pod))
+	}
+	return held
 }
 
 // settling reports whether a ready pod's workload has another that is still stopping or starting, as
@@ -134,7 +145,7 @@ func (m *mover) try(ctx context.Context, t *turn) {
 		m.evicted(ctx, t)
 		return
 	}
-	if t.inDoubt = false; m.settling(t.Pod, time.Now()) || !m.confirm(ctx, t) || ctx.Err() != nil {
+	if t.inDoubt = false; m.heldUp(t, time.Now()) || !m.confirm(ctx, t) || ctx.Err() != nil {
 		return
 	}
 	t.takeOff(m.mirror)

@@ -43,7 +43,7 @@ func (c *Cluster) rebalance(action step.Rebalance) error {
 const WarnNeedsPacking = "NeedsMostAllocated"
 
 // NeedsPacking says why a policy that empties nodes will do little.
-const NeedsPacking = "under default scoring, pods return to lightly used nodes: emptying them needs a scheduler that scores by MostAllocated, and its configuration in --config"
+const NeedsPacking = "pods would return to lightly used nodes under default scoring; emptying them needs a scheduler that scores by MostAllocated and its file in --config"
 
 // makeMove evicts a pod, and waits until it has gone and its workload has as many pods available as
 // before. It reports whether the replacement went where it was to, and nothing else happened.

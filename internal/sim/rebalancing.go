@@ -71,7 +71,7 @@ func (v *rebalanceView) Priority(class string) (int32, bool) {
 }
 
 func (v *rebalanceView) StorageClass(namespace, claim string) (string, bool) {
-	if value := v.volumeClaim(namespace, claim); value != nil {
+	if value := v.claim(claimRef(namespace, claim)); value != nil {
 		return volumehelpers.GetPersistentVolumeClaimClass(value), true
 	}
 	return "", false

@@ -54,7 +54,7 @@ func (v *rebalanceView) tether(p *pod) string {
 			continue
 		}
 		name := volume.PersistentVolumeClaim.ClaimName
-		claim := v.volumeClaim(p.Namespace, name)
+		claim := v.claim(claimRef(p.Namespace, name))
 		if claim == nil || slices.Contains(claim.Spec.AccessModes, v1.ReadWriteMany) || slices.Contains(claim.Spec.AccessModes, v1.ReadOnlyMany) {
 			continue
 		}
@@ -68,11 +68,4 @@ func (v *rebalanceView) tether(p *pod) string {
 		}
 	}
 	return ""
-}
-
-func (v *rebalanceView) volumeClaim(namespace, name string) *v1.PersistentVolumeClaim {
-	if o := v.get(Ref{"PersistentVolumeClaim", namespace, name}); o != nil {
-		return o.value.(*v1.PersistentVolumeClaim)
-	}
-	return nil
 }

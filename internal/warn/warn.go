@@ -62,7 +62,7 @@ func Codes() []string {
 	codes := []string{
 		MissingKinds, manifest.DuplicateKey, manifest.DuplicateObject, explain.WarnNotScheduled,
 		sim.WarnNotChecked, sim.WarnUnknownKind, sim.WarnUnknownOwner, sim.WarnUnknownTemplate, sim.WarnReplicasReset,
-		sim.WarnNotReplaced, sim.WarnJobFailed, sim.WarnEvictionsPaused,
+		sim.WarnNotReplaced, sim.WarnJobFailed, sim.WarnEvictionsPaused, sim.WarnNeedsPacking,
 	}
 	for _, c := range checks {
 		codes = append(codes, c.code)

@@ -102,7 +102,7 @@ func killedHalfWay(c *cluster) {
 	c.want("ready pods while a replacement is not", c.readyPods(), [3]int{2, 0, 0})
 
 	second := c.rebalance("--apply")
-	second.awaitLog(`"msg":"planned","moves":2`)
+	second.awaitLog(`(?s)"moves":2.*waiting for the workload`)
 	time.Sleep(quiet)
 	c.want("ready pods after a restart, while it still is not", c.readyPods(), [3]int{2, 0, 0})
 	c.await("the second run to end", func() bool {
