@@ -65,7 +65,7 @@ func Parse(name string, file io.Reader) (*Config, error) {
 	if r.decode(entry.JSON, &written, nil) {
 		config = r.config(&written)
 	}
-	var errs manifest.Errors
+	errs := entry.RepeatedKeys()
 	for _, f := range r.faults {
 		errs = append(errs, entry.Errorf(f.path, "%s", f.message)...)
 	}

@@ -175,11 +175,15 @@ var expectations = map[reflect.Type]string{
 
 func expectation(t reflect.Type) string {
 	byKind := map[reflect.Kind]string{
-		reflect.String: "text",
-		reflect.Bool:   "true or false",
-		reflect.Int32:  "a whole number",
-		reflect.Int64:  "a whole number",
-		reflect.Slice:  "a list",
+		reflect.String:  "text",
+		reflect.Bool:    "true or false",
+		reflect.Int:     "a whole number",
+		reflect.Int32:   "a whole number",
+		reflect.Int64:   "a whole number",
+		reflect.Uint:    "a whole number that is not negative",
+		reflect.Float32: "a number",
+		reflect.Float64: "a number",
+		reflect.Slice:   "a list",
 	}
 	return cmp.Or(expectations[t], byKind[t.Kind()], "a mapping of keys to values")
 }

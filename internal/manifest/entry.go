@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"regexp"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -97,5 +98,5 @@ func (e Entry) object() (Object, Errors) {
 		_ = json.Unmarshal(e.JSON, value, salvaging) // errs says why it fails
 	}
 	value.GetObjectKind().SetGroupVersionKind(e.Type.GroupVersionKind())
-	return Object{Value: value, Raw: e.JSON, Source: e.Source, outline: e.outline, faulty: errs != nil}, errs
+	return Object{Value: value, Raw: e.JSON, Source: e.Source, outline: sync.OnceValue(e.outline.parsed), faulty: errs != nil}, errs
 }

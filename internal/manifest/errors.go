@@ -85,6 +85,13 @@ type Warning struct {
 	Source  Source
 }
 
+func asErrors(warnings []Warning) (errs Errors) {
+	for _, w := range warnings {
+		errs = append(errs, &Error{Source: w.Source, Object: w.Object, Message: w.Message})
+	}
+	return errs
+}
+
 func (s Source) errorf(format string, args ...any) *Error {
 	return &Error{Source: s, Message: fmt.Sprintf(format, args...)}
 }

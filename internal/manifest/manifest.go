@@ -109,10 +109,7 @@ func (o Options) decode(entry Entry) decoded {
 	}
 	if errs != nil {
 		// Two objects run together fail in puzzling ways, and this is the cause.
-		for _, w := range result.warnings {
-			errs = append(errs, &Error{Source: w.Source, Object: w.Object, Message: w.Message})
-		}
-		return decoded{object: object, errs: errs.byLine()}
+		return decoded{object: object, errs: append(errs, asErrors(result.warnings)...).byLine()}
 	}
 	result.object = object
 	return result

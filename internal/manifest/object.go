@@ -36,7 +36,8 @@ type Object struct {
 	// Source is where the object starts.
 	Source Source
 
-	outline outline
+	// outline parses the object at its first call, as most are never asked for a line.
+	outline func() outline
 	// faulty is set if some fields did not decode, and are missing from Value.
 	faulty bool
 }
@@ -50,7 +51,7 @@ func (o Object) Name() string {
 // errors: "spec.containers[0].resources.limits[cpu]". A field that is not in
 // the file is located at the nearest one around it that is.
 func (o Object) Locate(path string) Source {
-	return o.outline.parsed().locate(o.Source, path)
+	return o.outline().locate(o.Source, path)
 }
 
 // Invalid gives validation errors the file, the line and the object's name. Of an
@@ -63,7 +64,10 @@ func (o Object) Invalid(faults field.ErrorList) Errors {
 			errs = append(errs, &Error{Field: fault.Field, Message: fault.ErrorBody()})
 		}
 	}
-	return o.outline.place(errs, o.Source, o.Name())
+	if errs == nil {
+		return nil
+	}
+	return o.outline().place(errs, o.Source, o.Name())
 }
 
 // HoldsPodTemplate reports whether an object is a CronJob, or is of an unknown kind

@@ -8,6 +8,21 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// RepeatedKeys returns a fault for each key that a mapping of the entry has twice,
+// for the files that Kubernetes reads strictly.
+func (e Entry) RepeatedKeys() Errors {
+	return asErrors(e.settleRepeatedKeys())
+}
+
+// RunTogether returns the faults of a YAML document whose own keys repeat, as they do
+// when two outputs of kubectl are appended to one file. It parses nothing, so it suits a snapshot.
+func (e Entry) RunTogether() Errors {
+	if e.outline.node == nil {
+		return nil
+	}
+	return asErrors(e.outline.repeatedKeys(e.outline.node, e.Source.File))
+}
+
 // settleRepeatedKeys leaves only the last of equal keys in the entry's JSON, as
 // kubectl does, and warns of the others.
 func (e *Entry) settleRepeatedKeys() []Warning {

@@ -2,6 +2,7 @@ package snapshot_test
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"flag"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/berth-sched/berth/internal/snapshot"
 )
@@ -52,6 +54,20 @@ func BenchmarkStripDeployment(b *testing.B) {
 	live := apply(&appsv1.Deployment{}, edited("", ""))
 	for b.Loop() {
 		snapshot.Strip(live.DeepCopy())
+	}
+}
+
+// BenchmarkReadYAML is the same List of large pods as kubectl prints it with -o yaml.
+func BenchmarkReadYAML(b *testing.B) {
+	text := []byte("apiVersion: v1\nitems:\n")
+	for i := range 3000 {
+		text = append(text, must(yaml.JSONToYAML(fmt.Appendf(nil, "["+largePod+"]", i, i%100, i%50, 100)))...)
+	}
+	text = append(text, "kind: List\n"...)
+	b.SetBytes(int64(len(text)))
+	b.ReportAllocs()
+	for b.Loop() {
+		must(snapshot.Read("-", bytes.NewReader(text)))
 	}
 }
 

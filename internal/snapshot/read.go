@@ -74,6 +74,7 @@ func (s *Snapshot) items(entries iter.Seq[manifest.Entry], fatal *manifest.Error
 	return func(yield func(manifest.Entry) bool) {
 		count := 0
 		for entry := range entries {
+			*fatal = append(*fatal, entry.RunTogether()...)
 			switch count++; {
 			case entry.Err != nil:
 				*fatal = append(*fatal, entry.Err)

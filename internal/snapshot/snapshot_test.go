@@ -127,6 +127,7 @@ func TestEveryTruncationIsRefused(t *testing.T) {
 
 func TestErrors(t *testing.T) {
 	const badPod = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": {"containers": [` + "\n" + `{"resources": {"limits": {"cpu": "2 cores"}}}]}}`
+	const list = "apiVersion: v1\nitems:\n- {apiVersion: v1, kind: Node, metadata: {name: a}}\nkind: List\n"
 	for text, want := range map[string]string{
 		"": "<stdin>: no objects found",
 		`{"apiVersion": "v1", "kind": "List", "items": []}`:                              "<stdin>: no objects found",
@@ -136,6 +137,7 @@ func TestErrors(t *testing.T) {
 		"{\"apiVersion\": \"v1\",\n\"kind\": \"Node\",\n\n\"spec\": {\"taints\": true}}": "<stdin>:4: Node: spec.taints: expected a list",
 		`{"apiVersion": "v1", "kind": "Node"}`:                                           "<stdin>:1: Node: metadata.name: is missing",
 		`{"apiVersion": "v1", "kind": "Node "}`:                                          `kind: "Node " is not the name of a kind`,
+		list + list:                                                                      `<stdin>:5: duplicate key "apiVersion" replaces the one on line 1, so the object before it is lost; is a "---" missing?`,
 		strings.Repeat(badPod, 70):                                                       "<stdin>: and 20 more errors",
 	} {
 		if _, err := read(text); !strings.Contains(fmt.Sprint(err), want) {

@@ -56,6 +56,7 @@ func Read(path string, stdin io.Reader) (*Policy, error) {
 	}
 	top := place{entry: &entries[0], faults: new(manifest.Errors)}
 	policy := top.policy()
+	*top.faults = append(*top.faults, top.entry.RepeatedKeys()...)
 	slices.SortStableFunc(*top.faults, func(a, b *manifest.Error) int { return cmp.Compare(a.Source.Line, b.Source.Line) })
 	if err := top.faults.Err(); err != nil {
 		return nil, err
