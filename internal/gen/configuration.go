@@ -9,8 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	configv1 "k8s.io/kube-scheduler/config/v1"
-
-	"github.com/berth-sched/berth/internal/rules"
 )
 
 // Configuration returns the text of a valid KubeSchedulerConfiguration with one
@@ -31,9 +29,23 @@ func encode[T any](value T) []byte {
 	return text
 }
 
+// A rule is one of kube-scheduler's plugins that filter or score.
+type rule struct {
+	name            string
+	filters, scores bool
+}
+
+var defaultRules = []rule{
+	{"NodeUnschedulable", true, false}, {"TaintToleration", true, true}, {"NodeAffinity", true, true},
+	{"NodePorts", true, false}, {"NodeResourcesFit", true, true}, {"VolumeRestrictions", true, false},
+	{"NodeVolumeLimits", true, false}, {"VolumeBinding", true, true}, {"VolumeZone", true, false},
+	{"PodTopologySpread", true, true}, {"InterPodAffinity", true, true}, {"DynamicResources", true, true},
+	{"NodeResourcesBalancedAllocation", false, true}, {"ImageLocality", false, true}, {"NodeDeclaredFeatures", true, false},
+}
+
 // A fate is one way to configure a rule.
 type fate struct {
-	suits func(rules.Rule) bool
+	suits func(rule) bool
 	apply func(*configv1.Plugins, configv1.Plugin)
 }
 
@@ -43,17 +55,17 @@ func disable(set *configv1.PluginSet, p configv1.Plugin) {
 	set.Disabled = append(set.Disabled, configv1.Plugin{Name: p.Name})
 }
 
-func anyRule(rules.Rule) bool     { return true }
-func filtering(r rules.Rule) bool { return r.Filters }
-func scoring(r rules.Rule) bool   { return r.Weight > 0 }
+func anyRule(rule) bool     { return true }
+func filtering(r rule) bool { return r.filters }
+func scoring(r rule) bool   { return r.scores }
 
-func among(names ...string) func(rules.Rule) bool {
-	return func(r rules.Rule) bool { return slices.Contains(names, r.Name) }
+func among(names ...string) func(rule) bool {
+	return func(r rule) bool { return slices.Contains(names, r.name) }
 }
 
 // separable rules reserve nothing, and so can do without their filter.
-func separable(r rules.Rule) bool {
-	return r.Filters && r.Name != rules.VolumeBinding && r.Name != rules.DynamicResources
+func separable(r rule) bool {
+	return r.filters && r.name != "VolumeBinding" && r.name != "DynamicResources"
 }
 
 var fates = []fate{
@@ -68,22 +80,22 @@ var fates = []fate{
 	{filtering, func(ps *configv1.Plugins, p configv1.Plugin) { disable(&ps.Filter, p); enable(&ps.Filter, p) }},
 	{separable, func(ps *configv1.Plugins, p configv1.Plugin) { disable(&ps.Filter, p) }},
 	{separable, func(ps *configv1.Plugins, p configv1.Plugin) { disable(&ps.Filter, p); disable(&ps.PreFilter, p) }},
-	{among(rules.NodeUnschedulable, rules.TaintToleration, rules.NodeAffinity), func(ps *configv1.Plugins, p configv1.Plugin) { disable(&ps.PreFilter, p) }},
-	{among(rules.NodeAffinity, rules.NodeResourcesFit, rules.NodeResourcesBalancedAllocation), func(ps *configv1.Plugins, p configv1.Plugin) { disable(&ps.PreScore, p) }},
+	{among("NodeUnschedulable", "TaintToleration", "NodeAffinity"), func(ps *configv1.Plugins, p configv1.Plugin) { disable(&ps.PreFilter, p) }},
+	{among("NodeAffinity", "NodeResourcesFit", "NodeResourcesBalancedAllocation"), func(ps *configv1.Plugins, p configv1.Plugin) { disable(&ps.PreScore, p) }},
 }
 
 func (c *Cluster) plugins() *configv1.Plugins {
-	plugins, all, odds := &configv1.Plugins{}, rules.All(), pick(c, 0, 0.2, 0.5, 0.9)
+	plugins, all, odds := &configv1.Plugins{}, defaultRules, pick(c, 0, 0.2, 0.5, 0.9)
 	for _, i := range c.Perm(len(all)) {
 		if f := pick(c, fates...); c.chance(odds) && f.suits(all[i]) {
-			weight := pick(c, nil, new(int32(0)), new(int32(2)), new(int32(5)), new(int32(100)), new(int32(rules.MaxWeight)))
-			f.apply(plugins, configv1.Plugin{Name: all[i].Name, Weight: weight})
+			weight := pick(c, nil, new(int32(0)), new(int32(2)), new(int32(5)), new(int32(100)), new(int32(1_000_000)))
+			f.apply(plugins, configv1.Plugin{Name: all[i].name, Weight: weight})
 		}
 	}
 	if c.chance(0.1) {
 		disable(&plugins.Score, configv1.Plugin{Name: "*"})
 	}
-	switch preemption := (configv1.Plugin{Name: rules.DefaultPreemption}); c.IntN(20) {
+	switch preemption := (configv1.Plugin{Name: "DefaultPreemption"}); c.IntN(20) {
 	case 0:
 		disable(&plugins.PostFilter, preemption)
 	case 1:
@@ -100,13 +112,13 @@ func (c *Cluster) pluginArguments() (chosen []configv1.PluginConfig) {
 			chosen = append(chosen, configv1.PluginConfig{Name: name, Args: runtime.RawExtension{Raw: args}})
 		}
 	}
-	add(0.7, rules.NodeResourcesFit, encode(c.fitArguments()))
-	add(0.4, rules.NodeResourcesBalancedAllocation, encode(configv1.NodeResourcesBalancedAllocationArgs{Resources: c.scoredResources(0, 1)}))
-	add(0.3, rules.NodeAffinity, encode(configv1.NodeAffinityArgs{AddedAffinity: c.addedAffinity()}))
-	add(0.4, rules.PodTopologySpread, encode(configv1.PodTopologySpreadArgs{DefaultingType: configv1.ListDefaulting, DefaultConstraints: c.defaultConstraints()}))
-	add(0.4, rules.InterPodAffinity, encode(configv1.InterPodAffinityArgs{
+	add(0.7, "NodeResourcesFit", encode(c.fitArguments()))
+	add(0.4, "NodeResourcesBalancedAllocation", encode(configv1.NodeResourcesBalancedAllocationArgs{Resources: c.scoredResources(0, 1)}))
+	add(0.3, "NodeAffinity", encode(configv1.NodeAffinityArgs{AddedAffinity: c.addedAffinity()}))
+	add(0.4, "PodTopologySpread", encode(configv1.PodTopologySpreadArgs{DefaultingType: configv1.ListDefaulting, DefaultConstraints: c.defaultConstraints()}))
+	add(0.4, "InterPodAffinity", encode(configv1.InterPodAffinityArgs{
 		HardPodAffinityWeight: new(pick[int32](c, 0, 1, 30, 100)), IgnorePreferredTermsOfExistingPods: c.chance(0.5)}))
-	add(0.4, rules.VolumeBinding, encode(configv1.VolumeBindingArgs{Shape: c.curve()}))
+	add(0.4, "VolumeBinding", encode(configv1.VolumeBindingArgs{Shape: c.curve()}))
 	return chosen
 }
 
