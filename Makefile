@@ -1,7 +1,7 @@
 # Kubernetes links much faster without debug information.
 LAB_FLAGS := -ldflags='-s -w'
 # The lab's tests start binaries, which the test cache does not see, and API servers, which need the cores.
-LAB_TEST := cd lab && go test $(LAB_FLAGS) -count=1 -p 1
+LAB_TEST := cd lab && go test $(LAB_FLAGS) -vet=off -count=1 -p 1
 
 LINT_VERSION := 2.12.2
 GOLANGCI_LINT ?= bin/golangci-lint-$(LINT_VERSION)
