@@ -105,7 +105,7 @@ func (f *feed) connect(src *source) error {
 }
 
 // doWithout lets the scheduler start without a resource. Its informer keeps
-// asking, about twice a minute, so an upgrade of the server needs no restart.
+// asking, at least once a minute, so an upgrade of the server needs no restart.
 func (f *feed) doWithout(ctx context.Context, src *source, err error) {
 	s := f.s
 	s.log.Warn("doing without "+src.resource, "err", err)

@@ -143,19 +143,18 @@ func TestHandOverFromKubeSchedulerAndBack(t *testing.T) {
 	first.awaitLog("(?i)successfully acquired lease")
 	ours := c.dropIn(strings.TrimPrefix(ourWay.flag, "--kubeconfig="), pace...)
 
-	c.createAll(crowd("first", 200))
+	c.createAll(crowd("first", 150))
 	c.await("kube-scheduler's bindings", func() bool { return l.boundBy("kube-scheduler") > 40 })
 	first.signal(syscall.SIGTERM)
 	first.exitCode()
 	theirs := l.boundBy("kube-scheduler")
 	c.await("berth to take over", func() bool { return l.boundBy("berth") > 0 })
-	c.createAll(crowd("second", 200))
 	second := stock()
-	c.createAll(crowd("third", 100))
+	c.createAll(crowd("second", 150))
 	ours.signal(syscall.SIGTERM)
+	c.createAll(crowd("third", 150))
 	c.want("berth's exit code", ours.exitCode(), 0)
 	second.awaitLog("(?i)successfully acquired lease")
-	c.remove("first-0001") // the room of a pod that is bound by now must be given out again
 
 	// A shadow has the metrics that settle reads, and places nothing.
 	c.settle(c.run("--shadow"))

@@ -55,6 +55,15 @@ func needing(name v1.ResourceName) option {
 	}
 }
 
+// offer gives every node plenty of an extended resource.
+func (c *cluster) offer(name v1.ResourceName) {
+	nodes := c.Client.CoreV1().Nodes()
+	for _, node := range must(nodes.List(c.t.Context(), metav1.ListOptions{})).Items {
+		node.Status.Allocatable[name] = resource.MustParse("100")
+		must(nodes.UpdateStatus(c.t.Context(), &node, metav1.UpdateOptions{}))
+	}
+}
+
 func (c *cluster) annotate(pod, value string) {
 	patch := fmt.Sprintf(`{"metadata":{"annotations":{"example.com/note":%q}}}`, value)
 	must(c.pods.Patch(context.Background(), pod, types.MergePatchType, []byte(patch), metav1.PatchOptions{}))
@@ -65,6 +74,7 @@ func (c *cluster) annotate(pod, value string) {
 func TestAnExtenderFiltersScoresAndBinds(t *testing.T) {
 	c := sharedCluster(t)
 	c.addNodes(4, 4)
+	c.offer("example.com/gpu")
 	for _, node := range []string{"node-2", "node-3"} {
 		c.patchNode(node, `{"metadata":{"annotations":{"example.com/model":"a100"}}}`)
 	}
@@ -101,7 +111,7 @@ func TestAnExtenderFiltersScoresAndBinds(t *testing.T) {
 podMaxBackoffSeconds: 1
 extenders:
 - {urlPrefix: %q, filterVerb: filter, prioritizeVerb: prioritize, bindVerb: bind, weight: 5,
-   managedResources: [{name: example.com/gpu, ignoredByScheduler: true}]}`, e.url))
+   managedResources: [{name: example.com/gpu}]}`, e.url))
 	wanting := func(name, cpu, model string) *v1.Pod {
 		return newPod(name, cpu, needing("example.com/gpu"), func(p *v1.Pod) { p.Annotations = map[string]string{"example.com/model": model} })
 	}
@@ -158,6 +168,7 @@ extenders:
 func TestAnExtenderIsDown(t *testing.T) {
 	c := sharedCluster(t)
 	c.addNodes(2, 4)
+	c.offer("example.com/a")
 	e := c.extender()
 	var up atomic.Bool
 	e.HandleFunc("/optional/", hang)
@@ -170,7 +181,7 @@ func TestAnExtenderIsDown(t *testing.T) {
 	b := c.run(c.config(`
 podMaxBackoffSeconds: 1
 extenders:
-- {urlPrefix: "%[1]s/required", filterVerb: filter, nodeCacheCapable: true, managedResources: [{name: example.com/a, ignoredByScheduler: true}]}
+- {urlPrefix: "%[1]s/required", filterVerb: filter, nodeCacheCapable: true, managedResources: [{name: example.com/a}]}
 - {urlPrefix: "%[1]s/optional", filterVerb: filter, prioritizeVerb: prioritize, weight: 1, bindVerb: bind, httpTimeout: 200ms, ignorable: true}`, e.url))
 	c.create(newPod("waits", "1", needing("example.com/a")))
 	c.create(newPod("passes", "1"))
@@ -187,11 +198,12 @@ func TestRoomIsKeptForALateExtender(t *testing.T) {
 	slow(t)
 	c := sharedCluster(t)
 	c.addNodes(1, 1)
+	c.offer("example.com/a")
 	e := c.extender()
 	e.HandleFunc("/bind", hang)
 	b := c.run(c.config(`
 extenders:
-- {urlPrefix: %q, bindVerb: bind, httpTimeout: 200ms, managedResources: [{name: example.com/a, ignoredByScheduler: true}]}`, e.url))
+- {urlPrefix: %q, bindVerb: bind, httpTimeout: 200ms, managedResources: [{name: example.com/a}]}`, e.url))
 	c.create(newPod("late", "1", needing("example.com/a")))
 	c.awaitMessage("late", "^binding: ")
 	c.create(newPod("rival", "1"))
