@@ -53,7 +53,7 @@ pods, its Lease, its command line and its secure port.`,
 		},
 	}
 	flags := cmd.Flags()
-	f.flags = flags
+	f.flags, flags.SortFlags = flags, false
 	flags.StringVar(&f.options.SchedulerName, "scheduler-name", live.DefaultSchedulerName, "place the pods whose schedulerName is `NAME`; default-scheduler with --drop-in or --shadow")
 	f.config = newConfigFlag(cmd)
 	flags.BoolVar(&f.dropIn, "drop-in", false, "stand in for kube-scheduler")

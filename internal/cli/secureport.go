@@ -34,7 +34,7 @@ func (f *secureFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.cipherSuites, "tls-cipher-suites", nil, "`NAMES` of the cipher suites to accept (default Go's)")
 	flags.BoolVar(&s.DisableHTTP2, "disable-http2-serving", false, "serve only HTTP/1.1 on the secure port")
 	flags.StringVar(&s.ClientCAFile, "client-ca-file", "", "`FILE` with the authorities for client certificates (default the cluster's)")
-	flags.BoolVar(&s.SkipLookup, "authentication-skip-lookup", false, "do not ask the cluster for those authorities")
+	flags.BoolVar(&s.SkipLookup, "authentication-skip-lookup", false, "do not ask the cluster for the authorities of client certificates")
 	flags.StringVar(&f.authentication.kubeconfig, "authentication-kubeconfig", "", "kubeconfig `FILE` for reviewing tokens (default the scheduler's)")
 	flags.StringVar(&f.authorization.kubeconfig, "authorization-kubeconfig", "", "kubeconfig `FILE` for reviewing access (default the scheduler's)")
 	flags.StringSliceVar(&s.OpenPaths, "authorization-always-allow-paths", []string{"/healthz", "/readyz", "/livez"}, "`PATHS` that anyone may read")

@@ -170,6 +170,6 @@ func (b *binding) fail(err error) {
 
 func (b *binding) free() {
 	b.p.binding = nil
-	b.s.engine.Undo(b.decision)
+	b.s.undo(b.decision)
 	b.releaseDevices()
 }

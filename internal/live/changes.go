@@ -21,8 +21,9 @@ func (s *scheduler) set(obj object) {
 	if s.shadow != nil {
 		s.shadow.witness(obj)
 	}
-	s.objects[obj.GetUID()] = obj
-	s.guard(obj, func() { s.engine.Set(obj) })
+	held := forEngine(obj)
+	s.objects[obj.GetUID()] = held
+	s.guard(obj, func() { s.engine.Set(held) })
 	switch obj := obj.(type) {
 	case *v1.Pod:
 		if obj.Spec.NodeName == "" {

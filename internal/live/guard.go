@@ -6,6 +6,8 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/engine"
 )
 
 // suspicion is how long the replicas of a pod that caused a panic are not
@@ -25,6 +27,8 @@ func (s *scheduler) guard(obj object, f func()) {
 		s.log.Warn("building the engine again")
 	}
 }
+
+func (s *scheduler) undo(d engine.Decision) { s.guard(d.Pod, func() { s.engine.Undo(d) }) }
 
 func (s *scheduler) setAside(obj object, fault *fault) {
 	s.metrics.panics.Inc()

@@ -99,7 +99,7 @@ func (w *preemption) needed() bool { return w.s.waits(w.p) && w.p.binding == nil
 
 func (w *preemption) start() bool {
 	if !w.needed() {
-		w.s.engine.Undo(w.decision)
+		w.s.undo(w.decision)
 	}
 	return w.needed()
 }
@@ -127,7 +127,7 @@ func (w *preemption) finish(err error) {
 		return
 	}
 	s.logFailure(w, nameOf(p.pod), err)
-	s.engine.Undo(w.decision)
+	s.undo(w.decision)
 	if w.needed() {
 		s.report(p, verdict{reason: v1.PodReasonSchedulerError, message: "preemption: " + err.Error()}, rankVerdict)
 		s.backOff(p, err)

@@ -2,6 +2,7 @@ package live
 
 import (
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -83,4 +84,34 @@ func TestShortenKeepsCharactersWhole(t *testing.T) {
 			t.Errorf("shortened to %d bytes it is %q", limit, got)
 		}
 	}
+}
+
+func TestAPodWithTooManyTermsIsKeptFromTheEngine(t *testing.T) {
+	s := newScheduler(nil, Options{Logger: slog.New(slog.DiscardHandler)}.withDefaults())
+	s.startDeciding()
+	s.set(&v1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: "node", UID: "node", Labels: map[string]string{"zone": "a"}},
+		Status:     v1.NodeStatus{Allocatable: v1.ResourceList{v1.ResourcePods: resource.MustParse("9")}},
+	})
+	loner := func(name, node string, terms int) *v1.Pod {
+		pod, term := testPod(name, node), v1.PodAffinityTerm{LabelSelector: &metav1.LabelSelector{}, TopologyKey: "zone"}
+		anti := &v1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: slices.Repeat([]v1.PodAffinityTerm{term}, terms)}
+		pod.Spec.Affinity = &v1.Affinity{PodAntiAffinity: anti}
+		return pod
+	}
+	decide := func(pod *v1.Pod, want string) {
+		t.Helper()
+		s.set(pod)
+		s.decideNext()
+		if got := s.pending[pod.UID].status.current().message; !strings.Contains(got, want) {
+			t.Errorf("%s has the message %q, want one with %q", pod.Name, got, want)
+		}
+	}
+	decide(loner("odd", "", maxIntricacy+1), "NotChecked: the pod needs over 1000 affinity terms")
+	if s.objects["odd"].(*v1.Pod).Spec.Affinity != nil {
+		t.Error("the engine holds its terms")
+	}
+	s.set(loner("odd", "node", maxIntricacy+1)) // on a node, it counts in full
+	decide(testPod("plain", ""), "existing pods anti-affinity")
+	decide(loner("at-the-limit", "", maxIntricacy), "didn't match pod anti-affinity")
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,7 +14,7 @@ import (
 
 // oddities are what the API server accepts and no sane manifest has.
 func oddities() map[string]option {
-	const many = 3000
+	const many = 999 // with one request, the most that berth places
 	everything := &metav1.LabelSelector{}
 	return map[string]option{
 		"huge": func(p *v1.Pod) {
@@ -57,6 +58,12 @@ func oddities() map[string]option {
 			}
 			p.Spec.Affinity = &v1.Affinity{PodAntiAffinity: anti}
 		},
+		"too-many": func(p *v1.Pod) {
+			term := v1.PreferredSchedulingTerm{Weight: 1}
+			p.Spec.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{
+				PreferredDuringSchedulingIgnoredDuringExecution: slices.Repeat([]v1.PreferredSchedulingTerm{term}, 20*many),
+			}}
+		},
 		"spread": func(p *v1.Pod) {
 			for i := range many {
 				p.Spec.TopologySpreadConstraints = append(p.Spec.TopologySpreadConstraints, v1.TopologySpreadConstraint{
@@ -98,6 +105,8 @@ func TestOddPodsStopNothing(t *testing.T) {
 	for _, name := range []string{"huge", "sum-overflows", "resources"} {
 		c.awaitMessage(name, "Insufficient")
 	}
+	c.awaitMessage("too-many", "^NotChecked: the pod needs over 1000 ")
+	c.awaitBound("terms")
 	b.kill()
 	b = c.run()
 	c.create(newPod("last", "1", c.priority(10)))

@@ -99,3 +99,17 @@ func TestDecidesOnlyOnceSynced(t *testing.T) {
 		})
 	}
 }
+
+func TestAResourceIsTakenUpOnceItIsServed(t *testing.T) {
+	slow(t)
+	c := sharedCluster(t)
+	c.addNodes(1, 1)
+	p := c.proxy()
+	upgrade := p.refuse(`/apis/resource.k8s.io/`, http.StatusNotFound)
+	b := c.run(p.flag)
+	c.create(newPod("web", "1"))
+	c.awaitBound("web")
+	upgrade()
+	b.awaitLog("now watching deviceclasses")
+	c.settle(b)
+}
