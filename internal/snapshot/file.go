@@ -42,7 +42,7 @@ func replace(path string, write func(io.Writer) error) error {
 
 	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
-		return err
+		return fmt.Errorf("the folder %s: %w", filepath.Dir(path), errors.Unwrap(err)) // without the temporary name
 	}
 	defer os.Remove(temp.Name()) // it is gone by then, unless something failed
 	if exists {
