@@ -72,7 +72,7 @@ func (s *scheduler) decide(p *pending) {
 	began := time.Now()
 	p.attempts++
 	p.wait = forItsTurn
-	if needs := append(s.engine.NotChecked(p.pod), s.unwatchedStorage(p.pod)...); len(needs) > 0 {
+	if needs := s.notChecked(p.pod); len(needs) > 0 {
 		p.wait = forSupport
 		s.metrics.attempted(p.pod, resultUnschedulable, began)
 		s.report(p, verdict{reason: v1.PodReasonUnschedulable, message: notCheckedMessage(needs)}, rankVerdict)
@@ -147,6 +147,14 @@ func (s *scheduler) retryUnchecked() {
 			s.engine.Retry(p.pod)
 		}
 	}
+}
+
+// notChecked names what a pod needs and the scheduler cannot judge.
+func (s *scheduler) notChecked(pod *v1.Pod) []string {
+	if tooIntricate(pod) {
+		return []string{fmt.Sprintf("over %d affinity terms, spread constraints and resource requests", maxIntricacy)}
+	}
+	return append(s.engine.NotChecked(pod), s.unwatchedStorage(pod)...)
 }
 
 func notCheckedMessage(needs []string) string {

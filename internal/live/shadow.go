@@ -109,7 +109,7 @@ func (sh *shadow) witness(obj object) {
 func (sh *shadow) judge(pod *v1.Pod, node string) {
 	e := sh.s.engine
 	d := Disagreement{Pod: nameOf(pod), Node: node}
-	if needs := e.NotChecked(pod); len(needs) > 0 {
+	if needs := sh.s.notChecked(pod); len(needs) > 0 {
 		sh.count(&sh.result.NotChecked, sh.notChecked)
 		d.Why = "needs " + strings.Join(needs, ", ")
 		sh.result.Unchecked = listed(sh.result.Unchecked, d)
