@@ -1,6 +1,8 @@
 package parity_test
 
 import (
+	"slices"
+
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/berth-sched/berth/internal/engine"
@@ -45,4 +47,15 @@ func (h *history) writeDevices(d engine.Decision) {
 			h.seen[shared]++
 		}
 	}
+}
+
+// balancesDevices tells the profiles that make kube-scheduler panic: its balance
+// score has no cache for the selectors of the class that backs one of its resources.
+func balancesDevices(options engine.Options) bool {
+	for _, profile := range options.Profiles {
+		if slices.Contains(profile.Balanced, "example.com/gpu") {
+			return true
+		}
+	}
+	return false
 }

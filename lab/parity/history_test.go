@@ -32,7 +32,7 @@ type history struct {
 func newHistory(seed uint64, options engine.Options, oracle *upstream.Oracle, seen tally) *history {
 	h := &history{Rand: rand.New(rand.NewPCG(seed, 1)), cluster: gen.New(seed), engine: engine.New(options), oracle: oracle, seen: seen}
 	h.floods = seed%50 == 10
-	if seed%4 == 1 && len(h.cluster.Nodes()) <= 40 {
+	if seed%4 == 1 && len(h.cluster.Nodes()) <= 40 && !balancesDevices(options) {
 		h.cluster.AddDevices()
 	}
 	oracle.Reset()

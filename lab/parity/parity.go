@@ -25,7 +25,7 @@ import (
 // Judge asks the oracle about the pod of a decision, and returns an error that
 // says how the decision differs from the verdict, if it does.
 func Judge(oracle *upstream.Oracle, d engine.Decision) (upstream.Verdict, error) {
-	var favoured string
+	favoured := d.Node
 	if d.Preemption != nil {
 		favoured = d.Preemption.Node
 	}
@@ -48,7 +48,7 @@ func compareDecision(d engine.Decision, v upstream.Verdict) error {
 		if want := breakTie(v); d.Node != want {
 			return fmt.Errorf("of the best nodes %v berth chose %s, but %s has fewer pods or comes first", v.Best, d.Node, want)
 		}
-		return nil
+		return compareDevices(d, v)
 	}
 	switch got, want := describe(d.Preemption), v.Preemption; {
 	case fmt.Sprint(got) != fmt.Sprint(want):
@@ -59,6 +59,21 @@ func compareDecision(d engine.Decision, v upstream.Verdict) error {
 		return differ("whether it is an error", d.Failed, v.Failed)
 	case d.Nominated != v.Nominated:
 		return differ("the nominated node", d.Nominated, v.Nominated)
+	}
+	return nil
+}
+
+func compareDevices(d engine.Decision, v upstream.Verdict) error {
+	given := map[string][]string{}
+	if d.Devices != nil {
+		for _, g := range d.Devices.Grants {
+			if g.Allocation != nil && g.Uses == nil {
+				given[g.Claim.Name] = upstream.DescribeDevices(g.Allocation)
+			}
+		}
+	}
+	if !maps.EqualFunc(given, v.Devices, slices.Equal) {
+		return differ("the choice of devices", given, v.Devices)
 	}
 	return nil
 }

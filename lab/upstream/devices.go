@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -12,6 +13,8 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 	toolscache "k8s.io/client-go/tools/cache"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/dynamicresources"
 )
 
 // deviceFeeds stand in for the informers of dynamic resource allocation. The
@@ -47,7 +50,7 @@ func (d *deviceFeeds) install(factory informers.SharedInformerFactory) {
 
 // acceptClaimWrites lets the plugin's PostFilter believe that it has deallocated or deleted a claim.
 func acceptClaimWrites(client *fake.Clientset) {
-	for _, verb := range []string{"update", "delete"} {
+	for _, verb := range []string{"update", "patch", "delete"} {
 		client.PrependReactor(verb, "resourceclaims", func(clienttesting.Action) (bool, runtime.Object, error) {
 			return true, &resourcev1.ResourceClaim{}, nil
 		})
@@ -110,4 +113,34 @@ func (d *deviceFeeds) reset() error {
 		}
 	}
 	return nil
+}
+
+// devicesOn reserves a pod's claims on a node for a moment, to see which devices they get.
+func (o *Oracle) devicesOn(state fwk.CycleState, pod *v1.Pod, node string) map[string][]string {
+	given := map[string][]string{}
+	for _, plugin := range o.framework.PreEnqueuePlugins() {
+		plugin, ok := plugin.(*dynamicresources.DynamicResources)
+		if !ok || len(pod.Spec.ResourceClaims) == 0 {
+			continue
+		}
+		plugin.Reserve(o.ctx, state, pod, node) // if it fails, there are none to see
+		for _, obj := range o.devices.claims.GetStore().List() {
+			claim := obj.(*resourcev1.ResourceClaim)
+			if allocation := o.framework.SharedDRAManager().ResourceClaims().GetPendingAllocation(claim.UID); allocation != nil {
+				given[claim.Name] = DescribeDevices(allocation)
+			}
+		}
+		plugin.Unreserve(o.ctx, state, pod, node)
+	}
+	return given
+}
+
+// DescribeDevices writes an allocation without the random ids of its shares.
+func DescribeDevices(allocation *resourcev1.AllocationResult) []string {
+	texts := []string{allocation.NodeSelector.String()}
+	for _, result := range allocation.Devices.Results {
+		result.ShareID = nil
+		texts = append(texts, result.String())
+	}
+	return texts
 }

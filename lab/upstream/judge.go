@@ -21,6 +21,8 @@ type Verdict struct {
 	// Best holds the nodes that it may choose, by name: its choice among them
 	// hangs on the timing of goroutines. It is empty if the pod gets no node.
 	Best []string
+	// Devices holds, by claim, the devices that those without any would get on the favoured node.
+	Devices map[string][]string
 
 	// Message, Failed, Nominated and Preemption are for a pod that gets no node.
 	Message string
@@ -54,7 +56,7 @@ type Refusal struct{ Plugin, Message string }
 // is taken off its node first. It changes nothing.
 //
 // kube-scheduler preempts on any one of the nodes that tie as the best to
-// preempt on. If favoured is one of them, it is the one.
+// preempt on. If favoured is one of them, it is the one. Likewise for a pod that fits.
 func (o *Oracle) Judge(pod *v1.Pod, favoured string) (Verdict, error) {
 	key := Key(pod)
 	defer o.setPod(key, o.pods[key])
@@ -88,6 +90,9 @@ func (o *Oracle) Judge(pod *v1.Pod, favoured string) (Verdict, error) {
 	}
 	if !slices.Contains(v.Best, result.SuggestedHost) {
 		return Verdict{}, fmt.Errorf("kube-scheduler chose %s for %s, but its plugins rank %v best", result.SuggestedHost, key, v.Best)
+	}
+	if slices.Contains(v.Best, favoured) {
+		v.Devices = o.devicesOn(state, pod, favoured)
 	}
 	return v, nil
 }
