@@ -79,7 +79,7 @@ func TestDevicesAreHeldUntilTheirClaimShowsThemOrUndo(t *testing.T) {
 
 	e.Commit(d)
 	e.Set(gen.Bound(first, d.Node)) // the watch of pods may be ahead of that of claims
-	requireTurns(t, e, "sharer", "rival")
+	requireTurns(t, e, "sharer rival")
 	gen.Granted(first, d.Devices.Grants).Apply(e)
 	requireTurns(t, e, "sharer>n0")
 }
