@@ -69,6 +69,7 @@ func (c *Cluster) addNodes(action step.AddNode) error {
 		taken := c.node(name) != nil
 		if c.create(nodeLike(like, name), c.section.source); !taken && c.node(name) != nil {
 			c.equipLike(name, devices)
+			c.registerLike(name, like.Name)
 		}
 	}
 	return nil

@@ -182,3 +182,13 @@ func (c *Cluster) identifyStorage(obj apiObject) {
 	obj.SetUID(types.UID("storage-" + strconv.Itoa(c.storageSerial)))
 	obj.SetCreationTimestamp(metav1.NewTime(c.clock.Now()))
 }
+
+// registerLike gives a new node the CSI drivers of another, and so their limits.
+func (c *Cluster) registerLike(name, like string) {
+	ref := Ref{Kind: kindCSINode, Name: name}
+	if model := valueAt[*storagev1.CSINode](&c.store, Ref{Kind: kindCSINode, Name: like}); model != nil {
+		value := &storagev1.CSINode{TypeMeta: model.TypeMeta, ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: model.Annotations}, Spec: model.Spec}
+		c.identifyStorage(value)
+		c.put(c.get(ref), &object{ref: ref, value: value})
+	}
+}

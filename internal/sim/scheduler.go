@@ -79,7 +79,7 @@ func (c *Cluster) admitArrivals() {
 	for i, p := range pods {
 		if len(notChecked[i]) > 0 {
 			c.warn(WarnNotChecked, p.workload, c.sourceOf(p.workload),
-				"placed without regard to %s, which berth does not model", strings.Join(notChecked[i], ", "))
+				"placed without regard to %s", strings.Join(notChecked[i], ", "))
 		}
 	}
 }

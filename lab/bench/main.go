@@ -127,7 +127,7 @@ func profiled(path string, work func() error) error {
 }
 
 func workloadNames() (names []string) {
-	for _, w := range append(workload.Table(), workload.Hard()...) {
+	for _, w := range workload.All() {
 		names = append(names, w.Name)
 	}
 	return append(names, workload.GPUTraceName)
@@ -141,7 +141,7 @@ func (b *bench) chosen(all []workload.Workload) []workload.Workload {
 
 // everyWorkload returns the chosen workloads, and a note on any that is left out.
 func (b *bench) everyWorkload() (all []workload.Workload, note string, err error) {
-	all = b.chosen(append(workload.Table(), workload.Hard()...))
+	all = b.chosen(workload.All())
 	if !b.wants(workload.GPUTraceName) {
 		return all, "", nil
 	}

@@ -51,6 +51,9 @@ func replay(ctx context.Context, s *workload.Scenario, decisions []engine.Decisi
 		}
 		switch {
 		case d.Node != "":
+			for _, b := range d.Volumes {
+				oracle.Set(b.Written(d.Node))
+			}
 			oracle.Set(gen.Bound(d.Pod, d.Node))
 		case d.Preemption != nil:
 			preempt(d).Apply(oracle)

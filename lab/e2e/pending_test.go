@@ -105,14 +105,14 @@ func TestWhatIsNotCheckedIsNotPlaced(t *testing.T) {
 	b := c.run()
 	c.create(newPod("db", "1", func(p *v1.Pod) {
 		for i := range 12 { // enough for a text that is too long for an event
-			claim := &v1.PersistentVolumeClaimVolumeSource{ClaimName: fmt.Sprint("data", strings.Repeat("x", 20*i))}
-			p.Spec.Volumes = append(p.Spec.Volumes, v1.Volume{Name: fmt.Sprint("v", i), VolumeSource: v1.VolumeSource{PersistentVolumeClaim: claim}})
+			disk := &v1.AWSElasticBlockStoreVolumeSource{VolumeID: fmt.Sprint("aws://zone/no-such-id", strings.Repeat("x", 20*i))}
+			p.Spec.Volumes = append(p.Spec.Volumes, v1.Volume{Name: fmt.Sprint("v", i), VolumeSource: v1.VolumeSource{AWSElasticBlockStore: disk}})
 		}
 	}))
 	c.create(newPod("model", "1", func(p *v1.Pod) {
 		p.Spec.Containers[0].Resources.Limits = v1.ResourceList{"example.com/gpu": resource.MustParse("1")}
 	}))
-	c.awaitEvent("db", "FailedScheduling", `^NotChecked: .*volume claim "data".* \.\.\.$`)
+	c.awaitEvent("db", "FailedScheduling", `^NotChecked: .*disk "v0".* \.\.\.$`)
 	c.awaitMessage("model", `^NotChecked: .*example.com/gpu`)
 	c.want("gauge", b.metric("berth_not_checked_pods"), 2.0)
 

@@ -36,7 +36,8 @@ type state struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	Port       int    `json:"port,omitempty"`
-	Nodes      *int   `json:"nodes,omitempty"` // how many numbered nodes have been created; nil before the first start got that far
+	Nodes      *int   `json:"nodes,omitempty"`   // how many numbered nodes have been created; nil before the first start got that far
+	Storage    bool   `json:"storage,omitempty"` // whether it has been offered the default StorageClass
 }
 
 // A folder is the sandbox's home, held by this process alone.

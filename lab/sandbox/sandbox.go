@@ -138,6 +138,11 @@ func startClients(parts *supervisor, access *access, opts Options) error {
 		if err := startControllers(parts, access, opts); err != nil {
 			return fmt.Errorf("starting the controller manager: %w", err)
 		}
+		client, err := access.client(controllerManager)
+		if err != nil {
+			return err
+		}
+		parts.run("the provisioner", func(ctx context.Context) error { return runProvisioner(ctx, client) })
 	}
 	if err := opts.Scheduler.start(parts, access); err != nil {
 		return fmt.Errorf("starting the scheduler: %w", err)
@@ -164,6 +169,9 @@ func populate(ctx context.Context, client kubernetes.Interface, dir *folder, opt
 		return 0, err
 	}
 	if opts.Controllers {
+		if err := createStorage(ctx, client, dir); err != nil {
+			return 0, err
+		}
 		if err := awaitServiceAccount(ctx, client); err != nil {
 			return 0, err
 		}

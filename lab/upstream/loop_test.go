@@ -11,7 +11,7 @@ import (
 var small = workload.Size{Nodes: 120, Pods: 60}
 
 func TestTheLoopAnswersEveryPod(t *testing.T) {
-	for _, w := range append(workload.Table(), workload.Hard()...) {
+	for _, w := range workload.All() {
 		t.Run(w.Name, func(t *testing.T) {
 			s := w.Build(small)
 			got, err := upstream.Run(t.Context(), s, upstream.RunOptions{})

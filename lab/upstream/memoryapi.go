@@ -33,7 +33,7 @@ type memoryAPI struct {
 func newMemoryAPI(s *workload.Scenario, bound func(types.UID)) *memoryAPI {
 	const backlog = 1 << 14
 	api := &memoryAPI{
-		client:     fake.NewClientset(),
+		client:     fake.NewClientset(s.Others...),
 		podEvents:  make(chan watch.Event, backlog),
 		nodeEvents: make(chan watch.Event, backlog),
 		pods:       map[string]*v1.Pod{},
@@ -49,6 +49,13 @@ func newMemoryAPI(s *workload.Scenario, bound func(types.UID)) *memoryAPI {
 		binding := action.(clienttesting.CreateAction).GetObject().(*v1.Binding)
 		bound(binding.UID)
 		return true, binding, nil
+	})
+	// A pod counts as placed once its claim has the node, or the second between two looks at the claim would count against kube-scheduler.
+	api.client.PrependReactor("update", "persistentvolumeclaims", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		claim := new(*action.(clienttesting.UpdateAction).GetObject().(*v1.PersistentVolumeClaim))
+		claim.ResourceVersion += "0" // so it waits for its watch to catch up
+		bound(claim.OwnerReferences[0].UID)
+		return true, claim, nil
 	})
 	api.client.PrependReactor("patch", "pods", api.patchStatus)
 	api.client.PrependReactor("delete", "pods", api.deletePod)

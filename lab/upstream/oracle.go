@@ -196,6 +196,11 @@ var notStarted = metav1.Date(2200, time.January, 1, 0, 0, 0, 0, time.UTC)
 // setPod replaces the pod of that key; nil removes it.
 func (o *Oracle) setPod(key string, pod *v1.Pod) {
 	logger := klog.FromContext(o.ctx)
+	for _, p := range []*v1.Pod{o.pods[key], pod} {
+		if p != nil && len(p.Spec.Volumes) > 0 && p.Spec.NodeName != "" && o.nodes[p.Spec.NodeName] == nil {
+			o.cache = nil // A warm cache counts the claims of a pod on a missing node, until any node comes or goes.
+		}
+	}
 	if old := o.pods[key]; old != nil {
 		delete(o.pods, key)
 		o.write(old, toolscache.Store.Delete)

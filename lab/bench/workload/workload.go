@@ -34,6 +34,7 @@ type Scenario struct {
 	Nodes       []*v1.Node
 	Residents   []*v1.Pod
 	ReplicaSets []*appsv1.ReplicaSet
+	Others      []runtime.Object // of any further kind
 	Pending     []*v1.Pod
 	Devices     Devices
 	// Changes[i] happens before decision i. Most scenarios have none.
@@ -49,6 +50,7 @@ func (s *Scenario) Cluster() []runtime.Object {
 	for _, set := range s.ReplicaSets {
 		objects = append(objects, set)
 	}
+	objects = append(objects, s.Others...)
 	for _, pod := range s.Residents {
 		objects = append(objects, pod)
 	}
