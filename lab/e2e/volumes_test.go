@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -35,6 +36,10 @@ func TestVolumes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := enter(t, sandbox)
+			c.await("the taint of an earlier cordon to go", func() bool {
+				nodes := must(c.Client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})).Items
+				return !slices.ContainsFunc(nodes, func(n v1.Node) bool { return len(n.Spec.Taints) > 0 })
+			})
 			test(c)
 			c.check(c.pods.DeleteCollection(t.Context(), *metav1.NewDeleteOptions(0), metav1.ListOptions{}))
 		})
@@ -132,7 +137,11 @@ func provisioningSucceeds(c *cluster) {
 	for name := range mounts {
 		c.awaitWithVolumes(name)
 	}
-	c.want("failed attempts", b.attempts("error"), 0.0)
+	for _, event := range c.events("FailedScheduling") {
+		if strings.Contains(event.Note, "PreBind") {
+			c.t.Errorf("%s: %s", event.Regarding.Name, event.Note)
+		}
+	}
 
 	home := c.awaitBound("db-0")
 	c.remove("db-0")

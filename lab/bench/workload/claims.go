@@ -14,7 +14,7 @@ import (
 	"github.com/berth-sched/berth/internal/sim"
 )
 
-// Claims returns the workloads whose pods need volumes or devices.
+// Claims returns the workloads whose pods need volumes.
 func Claims() []Workload {
 	return []Workload{
 		{Name: "new-claims", Title: "A StatefulSet whose claims are to be provisioned", Floor: 100, Build: func(size Size) *Scenario { return statefulSet(size, false) }},
