@@ -12,8 +12,8 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 )
 
-// limitRangerAnnotation tells which of a pod's requests and limits came from a LimitRange.
-const limitRangerAnnotation = "kubernetes.io/limit-ranger"
+// LimitRangerAnnotation tells which of a pod's requests and limits came from a LimitRange.
+const LimitRangerAnnotation = "kubernetes.io/limit-ranger"
 
 // fillFromLimitRange gives containers the default requests and limits that they lack.
 func fillFromLimitRange(pod *v1.Pod, limits *v1.LimitRange) {
@@ -38,7 +38,7 @@ func fillFromLimitRange(pod *v1.Pod, limits *v1.LimitRange) {
 		fillAll(pod.Spec.InitContainers, "init container ")
 	}
 	if len(notes) > 0 {
-		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, limitRangerAnnotation, "LimitRanger plugin set: "+strings.Join(notes, "; "))
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, LimitRangerAnnotation, "LimitRanger plugin set: "+strings.Join(notes, "; "))
 	}
 }
 

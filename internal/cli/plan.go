@@ -133,6 +133,9 @@ func (p *planCommand) run(cmd *cobra.Command) error {
 		}
 		plan.Trials = &trials
 	}
+	if plan.Fixes, err = bestFixes(cmd, cluster, plan.Result); err != nil {
+		return err
+	}
 	return p.output.print(cmd, plan)
 }
 

@@ -157,7 +157,7 @@ func (q inquiry) origin(c v1.Container, name v1.ResourceName) string {
 
 // setByLimitRange reads the note that admission leaves: "LimitRanger plugin set: cpu, memory request for container app; …".
 func setByLimitRange(pod *v1.Pod, container string, name v1.ResourceName) bool {
-	for note := range strings.SplitSeq(strings.TrimPrefix(pod.Annotations["kubernetes.io/limit-ranger"], "LimitRanger plugin set: "), "; ") {
+	for note := range strings.SplitSeq(strings.TrimPrefix(pod.Annotations[admit.LimitRangerAnnotation], "LimitRanger plugin set: "), "; ") {
 		names, whose, _ := strings.Cut(note, " request for ")
 		if strings.HasSuffix(whose, "container "+container) && slices.Contains(strings.Split(names, ", "), string(name)) {
 			return true

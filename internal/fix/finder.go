@@ -28,9 +28,10 @@ func NewFinder(c *sim.Cluster, effort Effort) *Finder { return &Finder{cluster: 
 // What work costs, as measured by BenchmarkSearch.
 const (
 	perTrial   = 300
-	perEvent   = 25 // a pod placed, evicted or deleted, and that undone
-	perVerdict = 3  // one node's reasons
-	perWaiting = 2  // a Pending pod that is put back in the queue
+	perStep    = 600 // most of it to patch an object
+	perEvent   = 25  // a pod placed, evicted or deleted, and that undone
+	perVerdict = 3   // one node's reasons
+	perWaiting = 2   // a Pending pod that is put back in the queue
 	// nodesPerUnit is how many nodes a decision gets through in one unit, if they all refuse.
 	nodesPerUnit = 50
 )

@@ -5,6 +5,8 @@
 package fix
 
 import (
+	v1 "k8s.io/api/core/v1"
+
 	"github.com/berth-sched/berth/internal/explain"
 	"github.com/berth-sched/berth/internal/sim"
 )
@@ -48,6 +50,17 @@ const (
 // MostFixes is how many fixes an explanation offers.
 const MostFixes = 5
 
+// For returns up to most fixes for the workload of a pod that was explained, if that neither runs nor fits.
+func (f *Finder) For(e explain.Explanation, most int) (Offer, error) {
+	switch {
+	case e.Placeable(), e.Preemption != nil && e.Obstacle == "", e.Pod != nil && e.Pod.Status.Phase == v1.PodRunning:
+		return Offer{}, nil
+	case e.Pod == nil && e.Asked.Kind == "Pod" && f.cluster.Object(e.Asked) == nil:
+		return Offer{Excuse: "No step can change a pod that does not exist: mend the cause, and apply it again."}, nil
+	}
+	return f.ForWorkload(e.Workload, most)
+}
+
 // ForWorkload returns up to most fixes for a workload, or a pod without one. A cluster that has not been
 // run settles first; apart from that it is left as it was.
 func (f *Finder) ForWorkload(workload sim.Ref, most int) (Offer, error) {
@@ -56,7 +69,7 @@ func (f *Finder) ForWorkload(workload sim.Ref, most int) (Offer, error) {
 	}
 	goal := newRunGoal(f, workload)
 	if goal.met(goal.before) {
-		return Offer{Excuse: "None is needed: left alone, the cluster runs all of its pods."}, nil
+		return Offer{Excuse: "There is nothing to try: once the cluster has settled, it lacks no pod."}, nil
 	}
 	s := f.search(goal, most)
 	switch fixes := s.fixes(); {

@@ -228,7 +228,7 @@ func (s *search) run(t *trial) error {
 	sections, decisions, err := s.cluster.Attempt(steps)
 	placed := 0
 	for _, section := range sections {
-		s.spend(perEvent*len(section.Events) + len(section.Written)*perEvent + nodes/nodesPerUnit)
+		s.spend(perEvent*len(section.Events) + perEvent*len(section.Written) + perStep)
 		placed += len(section.Events)
 	}
 	s.spend(max(decisions-placed, 0) * (1 + nodes/nodesPerUnit))

@@ -65,6 +65,13 @@ func (r *Recorder) tell(answer report.Answer) story {
 		s.Headline = cmp.Or(answer.Cause, answer.Rejection, answer.Message, report.Name(answer.Asked))
 		s.Causes = []cause{{Account: answer.Account, Nodes: len(answer.Nodes), Fixes: answer.Fixes}}
 		s.addWarnings(answer.Warnings)
+	case report.Waiting:
+		s.Headline = answer.Verdict()
+		for _, group := range answer.Groups[:min(len(answer.Groups), mostOfAKind)] {
+			e := group.Example
+			s.Causes = append(s.Causes, cause{Title: group.Title(), Account: e.Account, Nodes: len(e.Nodes), Fixes: group.Fixes})
+		}
+		s.addWarnings(answer.Warnings)
 	}
 	return s
 }

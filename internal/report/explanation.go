@@ -11,6 +11,7 @@ import (
 	"github.com/berth-sched/berth/internal/engine"
 	"github.com/berth-sched/berth/internal/explain"
 	"github.com/berth-sched/berth/internal/fix"
+	"github.com/berth-sched/berth/internal/sim"
 )
 
 // Explanation is the answer of `berth explain`.
@@ -18,6 +19,8 @@ type Explanation struct {
 	explain.Explanation
 	// Fixes are ranked, the least invasive first.
 	Fixes []fix.Fix
+	// NoFix says why there is none, if one was looked for.
+	NoFix string
 }
 
 // Fails reports whether the pod gets no node with things as they are.
@@ -27,47 +30,50 @@ func (e Explanation) Fails() bool { return !e.Placeable() }
 const mostRefusals = 12
 
 func (e Explanation) draw(p *page) {
-	if e.Rejection != "" {
-		p.textf(0, "%s gets no pod to schedule: the API server rejects it.", name(e.Asked))
+	p.textf(0, "%s", e.Cause)
+	switch {
+	case e.Rejection != "":
 		p.textf(2, "%s", e.Rejection)
-		return
+	case e.Node == "":
+		e.drawRefused(p)
+	case e.Placeable():
+		drawFacts(p, e.Facts)
+		drawScores(p, e.contenders())
+		e.drawRefusals(p)
+	default:
+		p.textf(2, "Otherwise it would fit on %d of %s.", len(e.Ranking()), count(len(e.Nodes), "node"))
 	}
-	ranking := e.Ranking()
-	e.drawHeadline(p, len(ranking))
-	drawScores(p, ranking)
-	e.drawRefusals(p)
+	drawFixes(p, e.Fixes, e.NoFix)
+	// The opening sentence has said that.
+	drawWarnings(p, slices.DeleteFunc(slices.Clone(e.Warnings), func(w sim.Warning) bool { return w.Code == explain.WarnNotScheduled }))
+}
+
+func (e Explanation) drawRefused(p *page) {
+	if e.Obstacle != "" {
+		p.textf(2, "No node would take it otherwise either:")
+	}
+	p.textf(2, "%s", e.Message)
+	drawFunnel(p, len(e.Nodes), e.Funnel)
+	drawVerdicts(p, "The node asked about", slices.DeleteFunc(slices.Clone(e.Nodes), func(n engine.NodeVerdict) bool { return n.Name != e.AskedNode }))
+	if p.wide {
+		e.drawRefusals(p)
+	} else {
+		drawVerdicts(p, "Nearest misses", e.Misses)
+	}
+	drawFacts(p, e.Facts)
 	if e.Preemption != nil {
 		drawPreemption(p, e.Preemption)
 	}
-	drawWarnings(p, e.Warnings)
 }
 
-func (e Explanation) drawHeadline(p *page, fitting int) {
-	subject := "Pod " + podName(e.Pod)
-	if e.Asked.Kind != "Pod" {
-		subject = "The next pod of " + name(e.Asked)
+// contenders are the nodes that fit, with the rival beside the chosen one.
+func (e Explanation) contenders() []engine.NodeVerdict {
+	ranking := e.Ranking()
+	if i := slices.IndexFunc(ranking, func(n engine.NodeVerdict) bool { return n.Name == e.Rival }); i > 1 {
+		rival := ranking[i]
+		ranking = slices.Insert(slices.Delete(ranking, i, i+1), 1, rival)
 	}
-	if node := e.Pod.Spec.NodeName; node != "" && e.Pod.Status.Phase == v1.PodRunning {
-		p.textf(0, "%s runs on %s, and is judged as if it were taken off it.", subject, node)
-		subject = "It"
-	} else if node != "" {
-		p.textf(0, "%s has the nodeName %s, which the scheduler does not question.", subject, node)
-		subject = "Without that it"
-	}
-	if e.Node != "" {
-		outcome := "and would go to " + e.Node
-		if !e.Placeable() {
-			outcome = "but is not scheduled: see the warning"
-		}
-		p.textf(0, "%s fits on %d of %s, %s.", subject, fitting, count(len(e.Nodes), "node"), outcome)
-		return
-	}
-	if e.Preemption != nil {
-		p.textf(0, "%s fits on no node until it preempts on %s.", subject, e.Preemption.Node)
-	} else {
-		p.textf(0, "%s gets no node.", subject)
-	}
-	p.textf(2, "%s", e.Message)
+	return ranking
 }
 
 // drawScores gives each node a column, as the rules' names are too long for headings.

@@ -4,6 +4,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/berth-sched/berth/internal/engine"
+	"github.com/berth-sched/berth/internal/explain"
 	"github.com/berth-sched/berth/internal/rules"
 )
 
@@ -16,8 +17,13 @@ type explanationDoc struct {
 	Message    string         `json:"message"`
 	Nodes      []verdictDoc   `json:"nodes"`
 	Preemption *preemptionDoc `json:"preemption"`
-	Fixes      []struct{}     `json:"fixes"`
+	Fixes      []fixDoc       `json:"fixes"`
 	Warnings   []warningDoc   `json:"warnings"`
+	Cause      string         `json:"cause"`
+	Funnel     []stageDoc     `json:"funnel"`
+	Misses     []string       `json:"nearestMisses"`
+	Rival      string         `json:"comparedWith"`
+	Facts      []factDoc      `json:"facts"`
 }
 
 type verdictDoc struct {
@@ -42,7 +48,10 @@ type preemptionDoc struct {
 
 func (e Explanation) document() any {
 	doc := explanationDoc{APIVersion: apiVersion, Kind: "Explanation", Node: e.Node, Message: e.Message,
-		Nodes: each(e.Nodes, newVerdictDoc), Fixes: []struct{}{}, Warnings: each(e.Warnings, newWarningDoc)}
+		Nodes: each(e.Nodes, newVerdictDoc), Fixes: each(e.Fixes, newFixDoc), Warnings: each(e.Warnings, newWarningDoc),
+		Cause: e.Cause, Rival: e.Rival, Facts: each(e.Facts, newFactDoc),
+		Funnel: each(e.Funnel, func(s explain.Stage) stageDoc { return stageDoc(s) }),
+		Misses: each(e.Misses, func(n engine.NodeVerdict) string { return n.Name })}
 	if e.Rejection != "" {
 		doc.Message = e.Rejection
 		if e.Asked.Kind == "Pod" {

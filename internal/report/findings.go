@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/berth-sched/berth/internal/fix"
 	"github.com/berth-sched/berth/internal/sim"
 )
 
@@ -16,15 +17,16 @@ type finding struct {
 	kind            string
 	object          sim.Ref
 	message, source string
+	fix             *fix.Fix
 }
 
 func problemFinding(problem sim.Problem) finding {
-	return finding{string(problem.Kind), problem.Object, problem.Message, problem.Source}
+	return finding{kind: string(problem.Kind), object: problem.Object, message: problem.Message, source: problem.Source}
 }
 
 // drawProblems lists all problems, without repeating what stands beside a
 // Pending workload or in a step's section.
-func drawProblems(p *page, result *sim.Result) {
+func drawProblems(p *page, result *sim.Result, fixes map[sim.Problem]fix.Fix) {
 	if len(result.Problems) == 0 {
 		return
 	}
@@ -36,12 +38,19 @@ func drawProblems(p *page, result *sim.Result) {
 	}
 	p.paragraph()
 	p.textf(0, "Problems")
+	fixed := map[sim.Ref]string{}
 	drawFindings(p, each(result.Problems, func(problem sim.Problem) finding {
 		f := problemFinding(problem)
 		if problem.Kind == sim.Unschedulable {
 			f.message = ""
 		} else if step := firstSeen[problem]; step > 0 {
 			f.message = fmt.Sprintf("see step %d", step)
+		}
+		// The problems of one workload share their fix.
+		if best, ok := fixes[problem]; ok && fixed[problem.Object] != best.Summary {
+			f.fix, fixed[problem.Object] = &best, best.Summary
+		} else if ok && f.message == "" {
+			f.message = "see its fix above"
 		}
 		return f
 	}))
@@ -93,6 +102,9 @@ func (f finding) draw(p *page) {
 	p.styledf(bad, 2, "%s", f.heading())
 	if f.message != "" {
 		p.textf(4, "%s", f.message)
+	}
+	if f.fix != nil {
+		p.fix(4, "Fix: ", *f.fix)
 	}
 }
 

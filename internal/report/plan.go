@@ -52,7 +52,7 @@ func (plan Plan) draw(p *page) {
 		drawTrials(p, *plan.Trials)
 	}
 	drawWarnings(p, plan.Warnings)
-	drawProblems(p, plan.Result)
+	drawProblems(p, plan.Result, plan.Fixes)
 	plan.drawTotals(p)
 }
 

@@ -72,6 +72,7 @@ type problemDoc struct {
 	Object    string          `json:"object"`
 	Message   string          `json:"message"`
 	Source    string          `json:"source"`
+	Fix       *fixDoc         `json:"fix,omitempty"`
 }
 
 type warningDoc struct {
@@ -112,6 +113,11 @@ func (plan Plan) document() any {
 		Decisions: []decisionDoc{}, Evictions: []evictionDoc{}, Steps: []stepDoc{}, Skipped: map[string]int{},
 		Problems: each(plan.Problems, newProblemDoc),
 		Warnings: each(plan.Warnings, newWarningDoc),
+	}
+	for i, problem := range plan.Problems {
+		if best, ok := plan.Fixes[problem]; ok {
+			doc.Problems[i].Fix = new(newFixDoc(best))
+		}
 	}
 	maps.Copy(doc.Skipped, plan.Skipped)
 	for _, section := range plan.Sections {

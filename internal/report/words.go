@@ -5,32 +5,21 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
+	"github.com/berth-sched/berth/internal/explain"
+	"github.com/berth-sched/berth/internal/phrase"
 	"github.com/berth-sched/berth/internal/sim"
 )
 
 // count is "1 node" or "3 nodes".
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return strconv.Itoa(n) + " " + noun + "s"
-}
+func count(n int, noun string) string { return phrase.Count(n, noun) }
 
 // Name is how answers name an object.
 func Name(ref sim.Ref) string { return name(ref) }
 
 // name is "Deployment/web", or "Deployment/web -n shop" outside the default namespace.
-func name(ref sim.Ref) string {
-	if ref.Namespace == "" || ref.Namespace == metav1.NamespaceDefault {
-		return ref.String()
-	}
-	return ref.String() + " -n " + ref.Namespace
-}
+func name(ref sim.Ref) string { return explain.Name(ref) }
 
 // qualified is "default/web".
 func qualified(namespace, name string) string { return namespace + "/" + name }

@@ -85,6 +85,7 @@ var readAnnotations = sets.New(
 	"kubectl.kubernetes.io/restartedAt",
 	batchv1.JobCompletionIndexAnnotation,
 	v1.MirrorPodAnnotationKey,
+	admit.LimitRangerAnnotation,
 	v1.PodDeletionCost,
 	resourcev1.ExtendedResourceClaimAnnotation,
 	eviction.EvictAnnotation,

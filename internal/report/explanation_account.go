@@ -1,0 +1,87 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/berth-sched/berth/internal/engine"
+	"github.com/berth-sched/berth/internal/explain"
+)
+
+// mostFactRows keeps a fact about thousands of domains or pods short. Its first rows are those that matter.
+const mostFactRows = 6
+
+func drawFunnel(p *page, nodes int, stages []explain.Stage) {
+	if len(stages) == 0 {
+		return
+	}
+	p.paragraph()
+	p.textf(0, "From %s, rule by rule", count(nodes, "node"))
+	// A rule that only refuses nodes which are gone already still has to be met.
+	overlap := slices.ContainsFunc(stages, func(s explain.Stage) bool { return s.Alone > s.Refused })
+	p.grid("rule", []string{"RULE", "DROPS", "LEFT", "REFUSES IN ALL", "MESSAGE"}, each(stages, func(s explain.Stage) row {
+		alone := ""
+		if overlap {
+			alone = strconv.Itoa(s.Alone)
+		}
+		return row{cells: []string{s.Rule, strconv.Itoa(s.Refused), strconv.Itoa(s.Left), alone, s.Message}}
+	}))
+}
+
+// drawVerdicts lists each refusal of a few nodes.
+func drawVerdicts(p *page, title string, nodes []engine.NodeVerdict) {
+	var rows []row
+	for _, node := range nodes {
+		for i, reason := range node.Reasons {
+			cells := []string{node.Name, reason.Rule, cmp.Or(reason.Detail, reason.Message)}
+			if s := reason.Shortfall; s != nil && reason.Detail != "" {
+				cells[2] = string(s.Resource) + ": " + reason.Detail
+			}
+			if i > 0 {
+				cells[0] = ""
+			}
+			rows = append(rows, row{cells: cells})
+		}
+	}
+	if len(rows) > 0 {
+		p.paragraph()
+		p.textf(0, "%s", title)
+		p.grid("refusal", []string{"NODE", "RULE", "WHY"}, rows)
+	}
+}
+
+func drawFacts(p *page, facts []explain.Fact) {
+	for _, fact := range facts {
+		p.paragraph()
+		p.textf(0, "%s", fact.Title)
+		rows, omitted := shorten(p, fact.Rows, mostFactRows)
+		p.grid("row", fact.Header, each(rows, func(cells []string) row { return row{cells: cells} }))
+		if omitted > 0 {
+			p.textf(2, "%s", more(omitted, "row"))
+		}
+		for _, note := range fact.Notes {
+			p.textf(2, "%s", note)
+		}
+	}
+}
+
+type stageDoc struct {
+	Rule    string `json:"rule"`
+	Message string `json:"message"`
+	Refused int    `json:"drops"`
+	Left    int    `json:"left"`
+	Alone   int    `json:"refuses"`
+}
+
+type factDoc struct {
+	Rule   string     `json:"rule"`
+	Title  string     `json:"title"`
+	Header []string   `json:"header"`
+	Rows   [][]string `json:"rows"`
+	Notes  []string   `json:"notes"`
+}
+
+func newFactDoc(f explain.Fact) factDoc {
+	return factDoc{f.Rule, f.Title, append([]string{}, f.Header...), append([][]string{}, f.Rows...), append([]string{}, f.Notes...)}
+}

@@ -1,0 +1,131 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/berth-sched/berth/internal/explain"
+	"github.com/berth-sched/berth/internal/fix"
+	"github.com/berth-sched/berth/internal/phrase"
+	"github.com/berth-sched/berth/internal/sim"
+)
+
+// Waiting is the answer of `berth explain` without an argument.
+type Waiting struct {
+	Groups []Cause
+	// Warnings are those about the input.
+	Warnings []sim.Warning
+}
+
+// Cause is a group of pods, with the best fix for the workload of its example.
+type Cause struct {
+	explain.Group
+	Fixes []fix.Fix
+}
+
+// Fails reports whether any pod gets no node with things as they are.
+func (w Waiting) Fails() bool {
+	return slices.ContainsFunc(w.Groups, func(g Cause) bool { return !g.Example.Placeable() })
+}
+
+func (w Waiting) draw(p *page) {
+	groups, omitted := shorten(p, w.Groups, mostRefusals)
+	for _, group := range groups {
+		p.paragraph()
+		group.draw(p)
+	}
+	if omitted > 0 {
+		p.paragraph()
+		p.textf(0, "%s", more(omitted, "cause"))
+	}
+	drawWarnings(p, w.Warnings)
+	p.paragraph()
+	p.textf(0, "%s", w.Verdict())
+}
+
+// Verdict sums the answer up in a sentence.
+func (w Waiting) Verdict() string {
+	pods, denied := 0, 0
+	for _, group := range w.Groups {
+		if pods += group.Pods(); group.Pods() == 0 {
+			denied += len(group.Workloads)
+		}
+	}
+	if len(w.Groups) == 0 {
+		return "No pod is Pending."
+	}
+	totals := count(pods, "Pending pod")
+	if denied > 0 {
+		totals += fmt.Sprintf(" and %s with rejected pods", count(denied, "workload"))
+	}
+	return fmt.Sprintf("%s, with %s.", totals, count(len(w.Groups), "cause"))
+}
+
+// Title says who is in the group.
+func (g Cause) Title() string { return g.title(phrase.Some) }
+
+func (g Cause) title(list func([]string) string) string {
+	names := each(g.Workloads, func(w explain.Waiting) string {
+		if len(w.Pods) > 1 && len(g.Workloads) > 1 {
+			return fmt.Sprintf("%s (%d)", name(w.Workload), len(w.Pods))
+		}
+		return name(w.Workload)
+	})
+	if g.Pods() == 0 {
+		return "Rejected: " + list(names)
+	}
+	return fmt.Sprintf("%d Pending: %s", g.Pods(), list(names))
+}
+
+func (g Cause) draw(p *page) {
+	if p.wide {
+		p.textf(0, "%s", g.title(phrase.List))
+	} else {
+		p.textf(0, "%s", g.Title())
+	}
+	p.textf(2, "%s", g.Example.Cause)
+	if len(g.Workloads) > 1 && len(g.Fixes) > 0 {
+		p.textf(2, "For %s:", name(g.Example.Workload))
+	}
+	for _, f := range g.Fixes {
+		p.fix(2, "Fix: ", f)
+	}
+}
+
+type waitingDoc struct {
+	APIVersion string       `json:"apiVersion"`
+	Kind       string       `json:"kind"`
+	Groups     []causeDoc   `json:"groups"`
+	Warnings   []warningDoc `json:"warnings"`
+}
+
+type causeDoc struct {
+	Cause     string     `json:"cause"`
+	Message   string     `json:"message"`
+	Pods      []string   `json:"pods"`
+	Workloads []shareDoc `json:"workloads"`
+	Fixes     []fixDoc   `json:"fixes"`
+}
+
+type shareDoc struct {
+	Namespace string `json:"namespace"`
+	Object    string `json:"object"`
+	Pending   int    `json:"pending"`
+}
+
+func (w Waiting) document() any {
+	return waitingDoc{APIVersion: apiVersion, Kind: "PendingPods", Groups: each(w.Groups, newCauseDoc), Warnings: each(w.Warnings, newWarningDoc)}
+}
+
+func newCauseDoc(g Cause) causeDoc {
+	e := g.Example
+	doc := causeDoc{Cause: e.Cause, Message: cmp.Or(e.Rejection, e.Obstacle, e.Message), Pods: []string{}, Fixes: each(g.Fixes, newFixDoc)}
+	for _, w := range g.Workloads {
+		doc.Workloads = append(doc.Workloads, shareDoc{w.Workload.Namespace, w.Workload.String(), len(w.Pods)})
+		for _, pod := range w.Pods {
+			doc.Pods = append(doc.Pods, qualified(w.Workload.Namespace, pod))
+		}
+	}
+	return doc
+}
