@@ -20,8 +20,8 @@ func (q inquiry) whyNoNode() string {
 	if q.Failed {
 		return q.whySchedulingFails()
 	}
-	if reason, ok := q.refusalOfAll(); ok {
-		return strings.TrimSuffix(reason, ".")
+	if why := q.whyClaimsFail(); why != "" {
+		return why
 	}
 	wanted := without(q.Nodes, byRule(rules.NodeAffinity))
 	if len(wanted) == 0 {
@@ -30,10 +30,14 @@ func (q inquiry) whyNoNode() string {
 	if why := q.whySpreadHolds(); why != "" {
 		return why
 	}
-	scope, groups := "", groupByCause(wanted)
+	scope := ""
 	if len(wanted) < len(q.Nodes) {
 		scope = " that it selects"
 	}
+	if reaching := without(wanted, beyondVolumes); len(reaching) > 0 && len(reaching) < len(wanted) {
+		scope, wanted = " within reach of its claim "+findings(wanted, beyondVolumes)[0].Claim, reaching
+	}
+	groups := groupByCause(wanted)
 	switch {
 	case len(wanted) == 1:
 		return fmt.Sprintf("the only node%s, %s, %s", scope, wanted[0].Name, q.predicate(groups[0]))
@@ -51,21 +55,6 @@ func (q inquiry) whyNoNode() string {
 		clauses = append(clauses, fmt.Sprintf("%d %s it for other reasons", rest, phrase.Agree(rest, "refuses", "refuse")))
 	}
 	return fmt.Sprintf("of the %d nodes%s, %s", len(wanted), scope, phrase.List(clauses))
-}
-
-// refusalOfAll finds a fault of the pod's claims, which every node gives in the same words.
-func (q inquiry) refusalOfAll() (string, bool) {
-	for _, reason := range q.Nodes[0].Reasons {
-		same := func(r rules.Reason) bool { return r.Message == reason.Message && r.Detail == reason.Detail }
-		if aboutClaims(reason) && len(without(q.Nodes, same)) == 0 {
-			return bothWords(reason), true
-		}
-	}
-	return "", false
-}
-
-func aboutClaims(r rules.Reason) bool {
-	return byRule(rules.VolumeBinding, rules.VolumeRestrictions, rules.VolumeZone, rules.DynamicResources)(r)
 }
 
 // bothWords prefers berth's detail to kube-scheduler's message.

@@ -71,8 +71,8 @@ func (q inquiry) resourceFacts() []Fact {
 	if len(short) == 0 {
 		return nil
 	}
-	fact := Fact{Rule: rules.NodeResourcesFit, Title: "Room on the " + phrase.Count(len(open), "node") + " open to it",
-		Header: []string{"RESOURCE", "REQUESTED", "NODES SHORT", "MOST FREE ON ONE", "FREE ON THEM ALL"}}
+	fact := Fact{Rule: rules.NodeResourcesFit, Title: "Room on " + phrase.Agree(len(open), "the only node", fmt.Sprintf("the %d nodes", len(open))) + " open to it",
+		Header: []string{"RESOURCE", "REQUESTED", "NODES SHORT", "MOST FREE ON ONE", "FREE IN ALL"}}
 	for _, name := range distinct(short, func(f finding) string { return string(f.Shortfall.Resource) }) {
 		r := roomOn(slices.DeleteFunc(slices.Clone(short), func(f finding) bool { return string(f.Shortfall.Resource) != name }))
 		fact.Rows = append(fact.Rows, []string{name, r.amount(r.requested), strconv.Itoa(r.nodes), r.amount(r.mostFree), r.amount(r.free)})

@@ -38,6 +38,7 @@ func Survey(c *sim.Cluster, namespace string) ([]Group, error) {
 		}
 		groups[i].Example = answer
 	}
+	groups = merged(groups)
 	// Only a controller that has tried can tell that its pods are refused.
 	if _, err := c.Run(nil, nil); err != nil {
 		return nil, err
@@ -69,6 +70,29 @@ func groupPending(c *sim.Cluster, pods []*v1.Pod) []Group {
 	}
 	slices.SortStableFunc(groups, func(a, b Group) int { return b.Pods() - a.Pods() })
 	return groups
+}
+
+// merged joins the groups that differ only in what their opening sentence does not mention.
+func merged(groups []Group) []Group {
+	var kept []Group
+	index := map[string]int{}
+	for _, group := range groups {
+		cause := strings.Replace(group.Example.Cause, podName(group.Example.Pod), "", 1)
+		i, known := index[cause]
+		if !known {
+			index[cause], kept = len(kept), append(kept, group)
+			continue
+		}
+		for _, w := range group.Workloads {
+			if j := slices.IndexFunc(kept[i].Workloads, func(old Waiting) bool { return old.Workload == w.Workload }); j >= 0 {
+				kept[i].Workloads[j].Pods = append(kept[i].Workloads[j].Pods, w.Pods...)
+			} else {
+				kept[i].Workloads = append(kept[i].Workloads, w)
+			}
+		}
+	}
+	slices.SortStableFunc(kept, func(a, b Group) int { return b.Pods() - a.Pods() })
+	return kept
 }
 
 // Pods counts the group's Pending pods.

@@ -42,8 +42,8 @@ var (
 	lowerRequest   = kind{"request", 35}
 	untaint        = kind{"untaint", 40}
 	narrowDomain   = kind{"narrow", 40}
-	soften         = kind{"soften", 45}
-	dropHostPort   = kind{"host port", 50}
+	soften         = kind{"soften", 52}
+	dropHostPort   = kind{"host port", 54}
 	forceDrain     = kind{"force", 50}
 	repairNode     = kind{"repair", 55}
 	addNodes       = kind{"add", 60}

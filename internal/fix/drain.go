@@ -9,7 +9,6 @@ import (
 	"github.com/google/shlex"
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/berth-sched/berth/internal/eviction"
@@ -171,30 +170,24 @@ func forOverlap(budgets []*policyv1.PodDisruptionBudget) []change {
 
 func (g *drainGoal) forBudget(budget *policyv1.PodDisruptionBudget, pod *v1.Pod) []change {
 	ref, status, workload := budgetRef(budget), budget.Status, g.cluster.WorkloadOf(pod)
-	edit := func(k kind, says, effect string, edit func(*policyv1.PodDisruptionBudgetSpec)) change {
-		return change{kind: k, about: ref.Namespace + "/" + ref.Name, of: ref, says: says, effect: effect,
-			edit: func(object metav1.Object) { edit(&object.(*policyv1.PodDisruptionBudget).Spec) }}
+	patch := func(k kind, says, effect, fields string) change {
+		return change{kind: k, about: ref.Namespace + "/" + ref.Name, says: says, effect: effect,
+			commands: []command{on(ref, "patch", "--type", "merge", "-p", `{"spec":{`+fields+`}}`)}}
 	}
 	if !eviction.Ready(pod) {
-		return []change{edit(releaseUnready, fmt.Sprintf("let the budget %s release pods that are not ready", ref.Name), "",
-			func(spec *policyv1.PodDisruptionBudgetSpec) {
-				spec.UnhealthyPodEvictionPolicy = new(policyv1.AlwaysAllow)
-			})}
+		says := fmt.Sprintf("let the budget %s release pods that are not ready", ref.Name)
+		return []change{patch(releaseUnready, says, "", `"unhealthyPodEvictionPolicy":"AlwaysAllow"`)}
 	}
 	standing := g.cluster.Standing(workload)
 	scales := slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet", "ReplicationController"}, workload.Kind)
 	fewest := max(status.CurrentHealthy-1, 0)
-	effect := fmt.Sprintf("Every drain may then leave %s with %d ready.", explain.Name(workload), fewest)
+	effect := "That holds for every later drain too."
 	// maxUnavailable follows the replicas, but needs a controller that has some.
-	loosen := edit(loosenBudget, fmt.Sprintf("lower the budget %s to minAvailable: %d", ref.Name, fewest), effect,
-		func(spec *policyv1.PodDisruptionBudgetSpec) {
-			spec.MinAvailable, spec.MaxUnavailable = new(intstr.FromInt32(fewest)), nil
-		})
+	loosen := patch(loosenBudget, fmt.Sprintf("lower the budget %s to minAvailable: %d", ref.Name, fewest), effect,
+		fmt.Sprintf(`"maxUnavailable":null,"minAvailable":%d`, fewest))
 	if n := max(status.ExpectedPods-fewest, 1); scales {
-		loosen = edit(loosenBudget, fmt.Sprintf("change the budget %s to maxUnavailable: %d", ref.Name, n), effect,
-			func(spec *policyv1.PodDisruptionBudgetSpec) {
-				spec.MinAvailable, spec.MaxUnavailable = nil, new(intstr.FromInt32(n))
-			})
+		loosen = patch(loosenBudget, fmt.Sprintf("change the budget %s to maxUnavailable: %d", ref.Name, n), effect,
+			fmt.Sprintf(`"minAvailable":null,"maxUnavailable":%d`, n))
 	}
 	if standing.Pending > 0 {
 		return []change{loosen.costing(costOfHarm)}

@@ -19,10 +19,10 @@ import (
 	"github.com/berth-sched/berth/internal/sim"
 )
 
-// curedByCopy reports whether an empty, healthy copy of the node would not give this refusal.
+// curedByCopy reports whether an empty, healthy copy of the node may not give this refusal.
 func (a *advisor) curedByCopy(r rules.Reason, node string) bool {
 	switch r.Rule {
-	case rules.NodeUnschedulable, rules.NodePorts, rules.NodeVolumeLimits:
+	case rules.NodeUnschedulable, rules.NodePorts, rules.NodeVolumeLimits, rules.DynamicResources:
 		return true
 	case rules.NodeResourcesFit:
 		return !beyond(r)

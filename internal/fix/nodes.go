@@ -90,6 +90,8 @@ func (a *advisor) remedies(r rules.Reason, g group) [][]change {
 		return [][]change{a.forSpread(r, node)}
 	case rules.InterPodAffinity:
 		return a.forCompany(r, node)
+	case rules.VolumeBinding, rules.VolumeRestrictions, rules.VolumeZone, rules.DynamicResources:
+		return [][]change{a.forClaimNames()}
 	}
 	return [][]change{nil}
 }
@@ -171,7 +173,7 @@ func tolerationOf(taint v1.Taint) v1.Toleration {
 
 func (a *advisor) tolerating(taint v1.Taint) change {
 	toleration := tolerationOf(taint)
-	c := a.edit(tolerate, "tolerate the taint "+taint.ToString(), "It may then run on any node with that taint, which someone set to keep pods away.",
+	c := a.edit(tolerate, "tolerate the taint "+taint.ToString(), "It may take room on any node that the taint sets aside.",
 		func(spec *v1.PodSpec) { spec.Tolerations = append(spec.Tolerations, toleration) })
 	c.inPlace = true
 	// A strategic patch would repeat the pod's other tolerations.

@@ -54,7 +54,7 @@ const (
 	mostProposals   = 20 // at the start
 	mostExtensions  = 4  // of one set
 	mostExtended    = 24 // sets tried that extend another
-	mostGenerations = 4
+	mostGenerations = 6
 )
 
 // A search tries sets of changes in the order of their cost.

@@ -13,12 +13,14 @@ import (
 const mostFactRows = 6
 
 func drawFunnel(p *page, nodes int, stages []explain.Stage) {
+	if !p.wide {
+		stages = slices.DeleteFunc(slices.Clone(stages), func(s explain.Stage) bool { return s.Refused == 0 })
+	}
 	if len(stages) == 0 {
 		return
 	}
 	p.paragraph()
 	p.textf(0, "From %s, rule by rule", count(nodes, "node"))
-	// A rule that only refuses nodes which are gone already still has to be met.
 	overlap := slices.ContainsFunc(stages, func(s explain.Stage) bool { return s.Alone > s.Refused })
 	p.grid("rule", []string{"RULE", "DROPS", "LEFT", "REFUSES IN ALL", "MESSAGE"}, each(stages, func(s explain.Stage) row {
 		alone := ""
