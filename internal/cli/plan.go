@@ -133,6 +133,7 @@ func (p *planCommand) run(cmd *cobra.Command) error {
 		}
 		plan.Trials = &trials
 	}
+	p.output.progress.setf("trying fixes")
 	if plan.Fixes, err = bestFixes(cmd, cluster, plan.Result); err != nil {
 		return err
 	}

@@ -42,8 +42,7 @@ func (q inquiry) whyNoNode() string {
 	case len(wanted) == 1:
 		return fmt.Sprintf("the only node%s, %s, %s", scope, wanted[0].Name, q.predicate(groups[0]))
 	case len(groups) == 1:
-		all := phrase.Agree(len(wanted)-1, "both", fmt.Sprint("all ", len(wanted)))
-		return fmt.Sprintf("%s nodes%s %s", all, scope, q.predicate(groups[0]))
+		return ofAll(len(wanted), scope, q.predicate(groups[0]))
 	}
 	const mostClauses = 3
 	var clauses []string
@@ -55,6 +54,17 @@ func (q inquiry) whyNoNode() string {
 		clauses = append(clauses, fmt.Sprintf("%d %s it for other reasons", rest, phrase.Agree(rest, "refuses", "refuse")))
 	}
 	return fmt.Sprintf("of the %d nodes%s, %s", len(wanted), scope, phrase.List(clauses))
+}
+
+// ofAll says the same of several nodes. "All nodes have no" would be poor English.
+func ofAll(n int, scope, predicate string) string {
+	if rest, ok := strings.CutPrefix(predicate, "have no "); ok {
+		return fmt.Sprintf("none of the %d nodes%s has any %s", n, scope, rest)
+	}
+	if rest, ok := strings.CutPrefix(predicate, "cannot "); ok {
+		return fmt.Sprintf("none of the %d nodes%s can %s", n, scope, rest)
+	}
+	return fmt.Sprintf("%s nodes%s %s", phrase.Agree(n-1, "both", fmt.Sprint("all ", n)), scope, predicate)
 }
 
 // bothWords prefers berth's detail to kube-scheduler's message.
@@ -110,7 +120,7 @@ func (q inquiry) predicate(group []finding) string {
 		return shortage(group)
 	case rules.PodTopologySpread:
 		if first.Key == "" {
-			return fmt.Sprintf("%s no label %s, which it spreads over", has, q.missingKey(first))
+			return fmt.Sprintf("%s the label %s, which it spreads over", phrase.Agree(n, "lacks", "lack"), q.missingKey(first))
 		}
 		return "would break its spread over " + first.Key
 	case rules.InterPodAffinity:

@@ -112,8 +112,13 @@ func (q inquiry) misses() []engine.NodeVerdict {
 	var misses []engine.NodeVerdict
 	seen := map[string]bool{}
 	for _, node := range ByNearness(q.cluster, q.Nodes) {
-		if key := signature(node.Reasons, false); !seen[key] && len(misses) < mostMisses {
+		// The rule for devices has one message, so only its details tell ways to miss apart.
+		key := signature(node.Reasons, slices.ContainsFunc(node.Reasons, byRule(rules.DynamicResources)))
+		if !seen[key] {
 			seen[key], misses = true, append(misses, node)
+		}
+		if len(misses) == mostMisses {
+			break
 		}
 	}
 	return misses

@@ -39,12 +39,12 @@ func (q inquiry) whyNoPreemption() string {
 			clauses = append(clauses, phrase.Count(n, "node")+" "+phrase.Agree(n, one, other))
 		}
 	}
-	lower := fmt.Sprintf(" no pod with a priority below its %d", corev1helpers.PodPriority(q.Pod))
+	lower := fmt.Sprintf(" no pod of a priority below %d", corev1helpers.PodPriority(q.Pod))
 	const still = "would refuse it even without all pods of lower priority"
 	add(victimless, "has"+lower, "have"+lower)
 	add(len(q.Nodes)-hopeless-victimless, still, still)
 	add(hopeless, "refuses it for what no eviction changes", "refuse it for what no eviction changes")
-	return phrase.List(clauses) + "."
+	return strings.Join(clauses, "; ") + "."
 }
 
 // counted returns the number that stands before a phrase in one of kube-scheduler's summaries, or 0.

@@ -82,6 +82,9 @@ func (q inquiry) resourceFacts() []Fact {
 		}
 		fact.Notes = append(fact.Notes, q.origins(r.resource)...)
 	}
+	if len(open) == 1 && len(fact.Notes) == 0 {
+		return nil // the nearest miss says as much
+	}
 	return []Fact{fact}
 }
 

@@ -126,10 +126,10 @@ func whyNeverCreated(c *sim.Cluster, subject sim.Ref, message string) string {
 	case d.Quota != "":
 		var clauses []string
 		for _, name := range slices.Sorted(maps.Keys(d.Requested)) {
-			clauses = append(clauses, fmt.Sprintf("%s more %s with %s of %s used",
-				d.Requested.Name(name, ""), name, d.Used.Name(name, ""), d.Limited.Name(name, "")))
+			clauses = append(clauses, fmt.Sprintf("%s: it needs %s, and %s of %s is used",
+				name, d.Requested.Name(name, ""), d.Used.Name(name, ""), d.Limited.Name(name, "")))
 		}
-		return fmt.Sprintf("%s: it would exceed the ResourceQuota %s, by asking for %s.", opening, d.Quota, phrase.List(clauses))
+		return fmt.Sprintf("%s: it would exceed the ResourceQuota %s (%s).", opening, d.Quota, strings.Join(clauses, "; "))
 	case unstated != nil:
 		return fmt.Sprintf("%s: the ResourceQuota %s makes it state %s.", opening, unstated[1], strings.ReplaceAll(unstated[2], " for: ", " for container "))
 	}

@@ -73,8 +73,8 @@ func (t *trial) weigh(sections []sim.Section) {
 			harmed = append(harmed, fmt.Sprintf("%s with %d of %d running", name, f.After.Running, f.Before.Running))
 		case f.Before.Ready > 0 && f.FewestReady == 0 && f.finished == 0:
 			down = append(down, name)
-		case f.replaced > 0:
-			note(0, "The rollout replaces %s, with never fewer than %d ready.", phrase.Count(f.replaced, "running pod"), f.FewestReady)
+		case f.replaced > 0 && f.Before.Running > 0:
+			note(0, "The rollout replaces %s, with never fewer than %d ready.", phrase.Count(min(f.replaced, f.Before.Running), "running pod"), f.FewestReady)
 		}
 	}
 	if len(preempted) > 0 {

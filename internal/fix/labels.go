@@ -54,7 +54,7 @@ func (a *advisor) forWant(w explain.Want, node *v1.Node, g group) []change {
 			break
 		}
 	}
-	changes := []change{a.edit(soften, fmt.Sprintf("prefer %s instead of requiring it", w), "It may then run on nodes without that.",
+	changes := []change{a.edit(soften, fmt.Sprintf("prefer %s instead of requiring it", w), "It may then run on nodes that do not meet it.",
 		func(spec *v1.PodSpec) { replaceWant(spec, w, nil); prefer(spec, w) })}
 	if exists || w.Key == v1.LabelArchStable || w.Key == v1.LabelOSStable {
 		changes[0] = changes[0].costing(costOfDoubt)

@@ -116,7 +116,7 @@ func riskOfLess(name v1.ResourceName) string {
 	case name == v1.ResourceCPU:
 		return "It gets less CPU when its node is busy."
 	case overcommits(name):
-		return fmt.Sprintf("If it uses more than that, it is among the first to be evicted when its node runs short of %s.", name)
+		return fmt.Sprintf("Using more than that makes it an early victim when its node runs short of %s.", name)
 	}
 	return fmt.Sprintf("It must be able to work with fewer %s.", name)
 }

@@ -68,7 +68,7 @@ func fold(command string, room int) []string {
 	var lines []string
 	line := ""
 	for _, word := range shellWords(command) {
-		if line != "" && width(line+" "+word+backslash) > room {
+		if line != "" && (width(line+" "+word+backslash) > room || strings.HasPrefix(word, "| ")) {
 			lines, line = append(lines, line+backslash), hanging
 		} else if line != "" {
 			line += " "
