@@ -11,6 +11,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/berth-sched/berth/internal/eviction"
+	"github.com/berth-sched/berth/internal/podsum"
 )
 
 // computeQuotaNames are the limits that oblige every container to state a value.
@@ -43,7 +44,7 @@ func cost(obj metav1.Object) v1.ResourceList {
 // runningCost is what a pod is charged until it finishes.
 func runningCost(pod *v1.Pod) v1.ResourceList {
 	options := resourcehelper.PodResourcesOptions{UseStatusResources: true}
-	amounts := quotaAmounts(resourcehelper.PodRequests(pod, options), resourcehelper.PodLimits(pod, options))
+	amounts := quotaAmounts(podsum.Requests(pod, options), podsum.Limits(pod, options))
 	amounts[v1.ResourcePods] = one()
 	return amounts
 }

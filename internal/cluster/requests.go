@@ -9,6 +9,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/berth-sched/berth/internal/podsum"
 )
 
 // A Request is a pod's demand for one resource. Kubernetes adds it up in four
@@ -38,7 +40,7 @@ func (s *Spec) Request(l *Ledger) *Request {
 
 // holdRequests adds up a pod's requests, in the order in which shortfalls are reported.
 func (c *Cluster) holdRequests(pod *v1.Pod) []Request {
-	needed := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
+	needed := podsum.Requests(pod, resourcehelper.PodResourcesOptions{})
 	held := needed
 	if reportsResources(pod) {
 		held = heldRequests(pod, nil)
@@ -67,7 +69,7 @@ func (c *Cluster) holdRequests(pod *v1.Pod) []Request {
 }
 
 func heldRequests(pod *v1.Pod, tokens v1.ResourceList) v1.ResourceList {
-	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{
+	return podsum.Requests(pod, resourcehelper.PodResourcesOptions{
 		UseStatusResources: true,
 		InPlacePodLevelResourcesVerticalScalingEnabled: true,
 		NonMissingContainerRequests:                    tokens,
@@ -80,7 +82,7 @@ func nominalRequests(pod *v1.Pod, held v1.ResourceList) (incoming, resident v1.R
 		v1.ResourceMemory: *resource.NewQuantity(200<<20, resource.BinarySI),
 	}
 	// Upstream scores an incoming pod by its containers alone, whatever its pod-level requests or status.
-	incoming = resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{
+	incoming = podsum.Requests(pod, resourcehelper.PodResourcesOptions{
 		SkipPodLevelResources:       true,
 		NonMissingContainerRequests: tokens,
 	})

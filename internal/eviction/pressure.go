@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/berth-sched/berth/internal/podsum"
 )
 
 // Pressure is a shortage for which a kubelet evicts pods.
@@ -129,7 +131,7 @@ func (p Pressure) Rank(pods []*v1.Pod) []*v1.Pod {
 // as the scheduler does: pod-level resources hide all of the containers', and
 // overhead adds only to a request that is there.
 func (p Pressure) request(pod *v1.Pod) resource.Quantity {
-	request := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{
+	request := podsum.Requests(pod, resourcehelper.PodResourcesOptions{
 		SkipContainerLevelResources: resourcehelper.IsPodLevelResourcesSet(pod),
 		ExcludeOverhead:             true,
 	})[p.names().resource].DeepCopy()

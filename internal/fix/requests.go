@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-sched/berth/internal/cluster"
 	"github.com/berth-sched/berth/internal/explain"
+	"github.com/berth-sched/berth/internal/podsum"
 	"github.com/berth-sched/berth/internal/rules"
 )
 
@@ -33,7 +34,7 @@ func amountOf(name v1.ResourceName, list v1.ResourceList) int64 {
 }
 
 func requestOf(pod *v1.Pod, name v1.ResourceName) int64 {
-	return amountOf(name, resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
+	return amountOf(name, podsum.Requests(pod, resourcehelper.PodResourcesOptions{}))
 }
 
 // forShortfall lowers a request to what lets all of the workload's pods fit, or else one more.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	resourcehelper "k8s.io/component-helpers/resource"
 
+	"github.com/berth-sched/berth/internal/podsum"
 	"github.com/berth-sched/berth/internal/report"
 	"github.com/berth-sched/berth/internal/sim"
 )
@@ -138,7 +139,7 @@ func (r *Recorder) newPod(p *v1.Pod, workload sim.Ref) pod {
 	drawn := pod{
 		ID: r.podIDs.add(podKey{p.Namespace, p.Name, p.UID}, struct{}{}), Name: text(p.Name),
 		Workload: r.workload(workload), Node: r.nodeID(p.Spec.NodeName),
-		Requests: r.amounts(resourcehelper.PodRequests(p, resourcehelper.PodResourcesOptions{UseStatusResources: true})),
+		Requests: r.amounts(podsum.Requests(p, resourcehelper.PodResourcesOptions{UseStatusResources: true})),
 	}
 	if p.DeletionTimestamp != nil {
 		drawn.State = "terminating"

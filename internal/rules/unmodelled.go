@@ -9,6 +9,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/berth-sched/berth/internal/cluster"
+	"github.com/berth-sched/berth/internal/podsum"
 )
 
 // Unmodelled names what a pod needs that kube-scheduler has a rule for and berth has not.
@@ -33,7 +34,7 @@ func overlookedDevices(c *cluster.Cluster, pod *v1.Pod) (needs []string) {
 		needs = append(needs, fmt.Sprintf("device claim %q (no ResourceSlices are known)", claim.Name))
 	}
 	if c.Devices.HasClasses() {
-		requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
+		requests := podsum.Requests(pod, resourcehelper.PodResourcesOptions{})
 		for _, name := range slices.Sorted(maps.Keys(requests)) {
 			if amount := requests[name]; !amount.IsZero() && c.Devices.Backer(name) != nil {
 				needs = append(needs, fmt.Sprintf("resource %q from a DeviceClass (no ResourceSlices are known)", name))

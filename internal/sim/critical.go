@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-sched/berth/internal/admit"
 	"github.com/berth-sched/berth/internal/eviction"
+	"github.com/berth-sched/berth/internal/podsum"
 	"github.com/berth-sched/berth/internal/rules"
 )
 
@@ -57,7 +58,7 @@ func (c *Cluster) makeRoomFor(critical *v1.Pod, shortfalls []rules.Reason) bool 
 
 func occupantOf(p *pod) occupant {
 	frees := map[v1.ResourceName]int64{v1.ResourcePods: 1}
-	for name, amount := range resourcehelper.PodRequests(p.Pod, resourcehelper.PodResourcesOptions{}) {
+	for name, amount := range podsum.Requests(p.Pod, resourcehelper.PodResourcesOptions{}) {
 		if frees[name] = amount.Value(); name == v1.ResourceCPU {
 			frees[name] = amount.MilliValue()
 		}

@@ -7,6 +7,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/berth-sched/berth/internal/eviction"
+	"github.com/berth-sched/berth/internal/podsum"
 	"github.com/berth-sched/berth/internal/sim"
 )
 
@@ -78,7 +79,7 @@ func (s *survey) largestBursts() map[string]burst {
 			continue
 		}
 		at := place{pod.Workload, pod.Object.Spec.NodeName}
-		sums[at] += limit - memoryIn(resourcehelper.PodRequests(pod.Object, resourcehelper.PodResourcesOptions{}))
+		sums[at] += limit - memoryIn(podsum.Requests(pod.Object, resourcehelper.PodResourcesOptions{}))
 		if sums[at] > largest[at.node].bytes {
 			largest[at.node] = burst{pod.Workload, pod.Object, sums[at]}
 		}
@@ -97,7 +98,7 @@ func limitsOn(c *sim.Cluster, node string) float64 {
 }
 
 func memoryLimit(pod *v1.Pod) float64 {
-	return memoryIn(resourcehelper.PodLimits(pod, resourcehelper.PodResourcesOptions{}))
+	return memoryIn(podsum.Limits(pod, resourcehelper.PodResourcesOptions{}))
 }
 
 func memoryIn(amounts v1.ResourceList) float64 { return amounts.Memory().AsApproximateFloat64() }

@@ -9,6 +9,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
+	"github.com/berth-sched/berth/internal/podsum"
 	"github.com/berth-sched/berth/internal/rules"
 	"github.com/berth-sched/berth/internal/tolerance"
 )
@@ -88,7 +89,7 @@ func isDiscount(taint v1.Taint) bool {
 // fitsOrdinaryNode reports whether nothing keeps the pod off some node that needs no toleration. A request for a GPU does.
 func (s *survey) fitsOrdinaryNode(w *subject) bool {
 	var wanted []v1.ResourceName
-	for name, amount := range resourcehelper.PodRequests(w.pod, resourcehelper.PodResourcesOptions{}) {
+	for name, amount := range podsum.Requests(w.pod, resourcehelper.PodResourcesOptions{}) {
 		if amount.Sign() > 0 {
 			wanted = append(wanted, name)
 		}
