@@ -99,5 +99,5 @@ func (d document) convertItem() convertedItem {
 		return convertedItem{values: mapping.decode()}
 	}
 	outline := outline{text: mapping.text, firstLine: d.start.Line, converted: true}
-	return convertedItem{values: []Entry{{Type: typeOf(values[0]), JSON: values[0], Source: d.start, outline: outline}}}
+	return convertedItem{values: []Entry{{Type: typeOf(values[0]), JSON: values[0], Source: d.start, outline: outline, isItem: true}}}
 }

@@ -26,6 +26,8 @@ type Entry struct {
 	IsList bool
 
 	outline outline
+	// isItem marks an item of a List, which is a List itself only if its kind says so.
+	isItem bool
 }
 
 // jsonStart tells JSON from YAML in flow style, whose keys are seldom quoted.

@@ -45,7 +45,7 @@ func (s splitter) split(document Entry) bool {
 	if document.JSON[0] != '{' {
 		return s.yield(Entry{Err: notAnObject(document.Source, document.JSON)})
 	}
-	if !bytes.Contains(document.JSON, []byte(`"items"`)) {
+	if document.isItem && !strings.HasSuffix(document.Type.Kind, "List") || !bytes.Contains(document.JSON, []byte(`"items"`)) {
 		return s.yield(document)
 	}
 	if s.depth >= maxListNesting {
@@ -125,13 +125,14 @@ func (s splitter) items(tokens *tokens, list metav1.TypeMeta) error {
 			return err
 		}
 		item := jsonEntry(value, source)
+		item.isItem = true
 		if i < len(outlines) {
 			item.outline, item.Source.Line = outlines[i], outlines[i].line()
 		}
 		if item.Type == (metav1.TypeMeta{}) && implied.Kind != "" {
 			item.Type = implied
 		}
-		if !s.item(item) {
+		if !s.split(item) {
 			return errStopped
 		}
 	}
@@ -142,13 +143,6 @@ func (s splitter) items(tokens *tokens, list metav1.TypeMeta) error {
 // impliedType is that of the items of a list such as a PodList. For a plain List it has no kind.
 func impliedType(list metav1.TypeMeta) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: list.APIVersion, Kind: strings.TrimSuffix(list.Kind, "List")}
-}
-
-func (s splitter) item(item Entry) bool {
-	if item.JSON[0] != '{' || strings.HasSuffix(item.Type.Kind, "List") {
-		return s.split(item)
-	}
-	return s.yield(item)
 }
 
 func jsonEntry(value []byte, source Source) Entry {
