@@ -23,6 +23,7 @@ type kind struct {
 var (
 	skipDaemons    = kind{"skip daemons", 1}
 	correctSlip    = kind{"correct", 5}
+	mendToleration = kind{"toleration", 5}
 	loosenRollout  = kind{"strategy", 6}
 	honorPolicy    = kind{"policy", 8}
 	releaseUnready = kind{"unready", 8}
@@ -153,6 +154,13 @@ func (s set) kinds() []string {
 func (s set) covers(other set) bool {
 	own := s.kinds()
 	return !slices.ContainsFunc(other, func(c change) bool { return !slices.Contains(own, c.name) })
+}
+
+// opensNodes reports whether the set lets pods past a taint or a cordon.
+func (s set) opensNodes() bool {
+	return slices.ContainsFunc(s, func(c change) bool {
+		return slices.Contains([]string{mendToleration.name, tolerate.name, untaint.name, uncordon.name}, c.name)
+	})
 }
 
 // span returns the size to start from, and the greatest that makes a difference.

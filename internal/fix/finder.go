@@ -20,6 +20,8 @@ type Finder struct {
 	labels explain.Labels
 	// closed holds the nodes that the user's own steps cordon, drain, taint or fail.
 	closed map[string]bool
+	// met says of each want that was asked about whether any node meets it.
+	met map[string]bool
 }
 
 // NewFinder does no work until it is asked for fixes.
@@ -30,7 +32,7 @@ const (
 	perTrial   = 300
 	perStep    = 600 // most of it to patch an object
 	perEvent   = 25  // a pod placed, evicted or deleted, and that undone
-	perVerdict = 3   // one node's reasons
+	perVerdict = 8   // one node's reasons, and finding its group
 	perWaiting = 2   // a Pending pod that is put back in the queue
 	// nodesPerUnit is how many nodes a decision gets through in one unit, if they all refuse.
 	nodesPerUnit = 50
@@ -45,7 +47,7 @@ func (f *Finder) start() error {
 	if err := f.cluster.Try(func() error { return nil }); err != nil {
 		return err
 	}
-	f.nodes, f.closed = map[string]*v1.Node{}, map[string]bool{}
+	f.nodes, f.closed, f.met = map[string]*v1.Node{}, map[string]bool{}, map[string]bool{}
 	for _, node := range f.cluster.Nodes() {
 		f.nodes[node.Name], f.labels = node, append(f.labels, node.Labels)
 	}

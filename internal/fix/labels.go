@@ -47,19 +47,14 @@ func (a *advisor) forWant(w explain.Want, node *v1.Node, g group) []change {
 	if w.NoInteger() {
 		return a.forNoInteger(w)
 	}
-	a.spend(len(a.nodes) / 4)
-	exists := false
-	for _, other := range a.nodes {
-		if exists = w.MetBy(other); exists {
-			break
-		}
-	}
+	exists := a.anyNodeMeets(w)
 	changes := []change{a.edit(soften, fmt.Sprintf("prefer %s instead of requiring it", w), "It may then run on nodes that do not meet it.",
 		func(spec *v1.PodSpec) { replaceWant(spec, w, nil); prefer(spec, w) })}
 	if exists || w.Key == v1.LabelArchStable || w.Key == v1.LabelOSStable {
 		changes[0] = changes[0].costing(costOfDoubt)
 	}
 	if !exists {
+		a.spend(len(a.nodes) / 2)
 		if meant, ok := w.Corrected(a.labels); ok {
 			changes = append(changes, a.rewriting(w, meant))
 		}
@@ -68,6 +63,18 @@ func (a *advisor) forWant(w explain.Want, node *v1.Node, g group) []change {
 		changes = append(changes, c)
 	}
 	return changes
+}
+
+func (f *Finder) anyNodeMeets(w explain.Want) bool {
+	met, known := f.met[w.String()]
+	if !known {
+		f.spend(len(f.nodes))
+		for _, node := range f.nodes {
+			met = met || w.MetBy(node)
+		}
+		f.met[w.String()] = met
+	}
+	return met
 }
 
 func (a *advisor) rewriting(w, meant explain.Want) change {

@@ -135,7 +135,7 @@ func (a *advisor) forTaint(taint v1.Taint, g group) []change {
 	for _, old := range a.pod.Spec.Tolerations {
 		if a.misses(old, taint) {
 			says := correction("toleration", (&v1.Taint{Key: old.Key, Value: old.Value, Effect: old.Effect}).ToString(), text)
-			c := a.edit(correctSlip, says, "", func(spec *v1.PodSpec) {
+			c := a.edit(mendToleration, says, "", func(spec *v1.PodSpec) {
 				if i := slices.IndexFunc(spec.Tolerations, func(t v1.Toleration) bool { return t.MatchToleration(&old) }); i >= 0 {
 					spec.Tolerations[i] = tolerationOf(taint)
 				}

@@ -61,6 +61,7 @@ func (g *runGoal) assess(sections []sim.Section) outcome {
 	o.done = o.helps && g.met(now)
 	o.text = describeProgress(running, now.Wanted+finished, ran, finishes, now.Stalled)
 	if !o.done {
+		g.spend(len(g.nodes) / 2)
 		o.obstacle = fmt.Sprint(now.Stalled, g.obstacle())
 	}
 	return o

@@ -45,8 +45,6 @@ type trial struct {
 	outcome
 	effects []string
 	cost    int
-	// next is what may help from there on.
-	next []set
 }
 
 // The bounds of one search, besides the effort.
@@ -88,7 +86,7 @@ func (f *Finder) search(g goal, wanted int) *search {
 		s.keep(root)
 		return s
 	}
-	s.extend(root, 1, cheapest(root.next, mostProposals, 2))
+	s.extend(root, 1, cheapest(s.proposals(root), mostProposals, 2))
 	for extended := 0; len(s.queue) > 0; {
 		next := s.queue[0]
 		s.queue = s.queue[1:]
@@ -117,7 +115,7 @@ func (s *search) consider(c candidate) {
 	}
 	s.keep(t)
 	if moved := t.obstacle != c.parent.obstacle || t.beats(c.parent.outcome); moved && !t.done && c.generation < mostGenerations {
-		s.extend(t, c.generation+1, cheapest(t.next, mostExtensions, 1))
+		s.extend(t, c.generation+1, cheapest(s.proposals(t), mostExtensions, 1))
 	}
 }
 
@@ -194,11 +192,37 @@ func (s *search) try(changes set) *trial {
 		return nil
 	}
 	t := &trial{changes: changes}
-	if err := s.cluster.Try(func() error { return s.run(t) }); err != nil {
+	err := s.cluster.Try(func() error {
+		sections, err := s.run(t)
+		if err == nil {
+			t.outcome = s.goal.assess(sections)
+			t.opensControlPlane = t.opensControlPlane && changes.opensNodes()
+			t.weigh(sections)
+		}
+		return err
+	})
+	if err != nil {
 		t = nil // a change that kubectl or the API server would refuse is no fix
 	}
 	s.tried[key] = t
 	return t
+}
+
+// proposals returns what may help after a trial, which it runs again: on a large cluster, asking every node costs
+// more than most trials do, and few are ever extended.
+func (s *search) proposals(t *trial) (proposals []set) {
+	if s.left <= Effort(s.estimate(t.changes)) {
+		s.cutShort = true
+		return nil
+	}
+	_ = s.cluster.Try(func() error { // it has run before
+		sections, err := s.run(t)
+		if err == nil {
+			proposals = s.goal.propose(sections)
+		}
+		return err
+	})
+	return proposals
 }
 
 // estimate keeps one trial from going far past the bound: a rollout deletes and places every pod.
@@ -211,18 +235,18 @@ func (s *search) estimate(changes set) int {
 	return units
 }
 
-func (s *search) run(t *trial) error {
+func (s *search) run(t *trial) ([]sim.Section, error) {
 	nodes, _, waiting := s.cluster.Size()
 	s.spend(perTrial + perWaiting*waiting)
 	commands, err := write(s.cluster, t.changes)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	t.commands = append(commands, s.goal.finale(t.changes)...)
 	steps := make([]step.Step, len(t.commands))
 	for i, command := range t.commands {
 		if steps[i], err = step.Parse(command.step); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	sections, decisions, err := s.cluster.Attempt(steps)
@@ -232,15 +256,7 @@ func (s *search) run(t *trial) error {
 		placed += len(section.Events)
 	}
 	s.spend(max(decisions-placed, 0) * (1 + nodes/nodesPerUnit))
-	if err != nil {
-		return err
-	}
-	t.outcome = s.goal.assess(sections)
-	t.weigh(sections)
-	if !t.done {
-		t.next = s.goal.propose(sections)
-	}
-	return nil
+	return sections, err
 }
 
 // ranked returns the fixes to offer. One that leaves some of the problem is offered only if none ends it.
