@@ -30,6 +30,7 @@ type Demand struct {
 	digest  digest
 	// exhausting says that a search has run out of time.
 	exhausting bool
+	reading    *reading
 }
 
 // NewDemand returns the demand of the needs that are not yet allocated. The timeout bounds the search on one node.
@@ -117,25 +118,43 @@ type Verdict struct {
 	at     uint64
 }
 
-// keptVerdicts bounds the demands that a view remembers.
-const keptVerdicts = 64
+const (
+	keptVerdicts   = 64 // bounds the demands that a view remembers
+	keptLikenesses = 1 << 14
+)
 
 // Judge says whether a node can meet a demand now.
 func (inv *Inventory) Judge(d *Demand, n Node) Verdict {
 	if verdict, known := inv.recall(d, n); known {
 		return verdict
 	}
-	results, err := inv.search(n, d.claims, d.patience())
-	verdict := Verdict{Outcome: outcomeOf(len(results) == len(d.claims), err), at: inv.clock}
-	d.exhausting = d.exhausting || verdict.Outcome == TimedOut
-	for i := range results {
-		verdict.Points += points(&d.claims[i].Spec.Devices, &results[i])
-	}
 	v := inv.viewOf(n)
+	likeness, typical := inv.likeness(d, v)
+	verdict, known := inv.alike[likeness]
+	if !known {
+		verdict = inv.try(d, n)
+	}
+	if typical && !known {
+		if len(inv.alike) >= keptLikenesses {
+			clear(inv.alike)
+		}
+		inv.alike[likeness] = verdict
+	}
+	verdict.at = inv.clock
 	if v.verdicts == nil || len(v.verdicts) >= keptVerdicts {
 		v.verdicts = map[digest]Verdict{}
 	}
 	v.verdicts[d.digest] = verdict
+	return verdict
+}
+
+func (inv *Inventory) try(d *Demand, n Node) Verdict {
+	results, err := inv.search(n, d.claims, d.patience())
+	verdict := Verdict{Outcome: outcomeOf(len(results) == len(d.claims), err)}
+	d.exhausting = d.exhausting || verdict.Outcome == TimedOut
+	for i := range results {
+		verdict.Points += points(&d.claims[i].Spec.Devices, &results[i])
+	}
 	return verdict
 }
 

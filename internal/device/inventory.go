@@ -48,8 +48,10 @@ type Inventory struct {
 	fabric   []*pool            // those that select nodes, or reach all
 	layoutAt uint64
 
-	sites  []site
-	shared map[string]*view // the views without a local pool, by key
+	sites   []site
+	shared  map[string]*view   // the views without a local pool, by key
+	alike   map[digest]Verdict // by likeness
+	scratch []byte
 
 	claims   map[types.NamespacedName]*claim
 	extended map[podID]*claim // those made for extended resources, by owner
@@ -72,6 +74,7 @@ func New(listener Listener) *Inventory {
 		pools:    map[poolID]*pool{},
 		local:    map[string][]*pool{},
 		shared:   map[string]*view{},
+		alike:    map[digest]Verdict{},
 		claims:   map[types.NamespacedName]*claim{},
 		extended: map[podID]*claim{},
 		holds:    map[podID][]*hold{},
@@ -145,6 +148,7 @@ func (inv *Inventory) setClass(name string, class *resourcev1.DeviceClass) {
 	}
 	put(inv.classes, name, class)
 	clear(inv.backers)
+	clear(inv.alike)
 	for _, class := range inv.classes {
 		resource := v1.ResourceName(ptr.Deref(class.Spec.ExtendedResourceName, ""))
 		if rival := inv.backers[resource]; resource != "" && (rival == nil || outranks(class, rival)) {

@@ -22,6 +22,7 @@ type pool struct {
 	fabric   bool                        // it also reaches nodes that it does not name
 	layoutAt uint64
 	members  map[string]*membership // by class
+	looks    map[string]digest      // by the key of a reading
 
 	// Devices are counted, since a hold and a claim may both show one allocation.
 	taken  map[structured.DeviceID]int
@@ -98,7 +99,7 @@ func covers(rule *resourcev1.DeviceTaintRule, id poolID) bool {
 func (inv *Inventory) layOut(p *pool) {
 	inv.announce(p, true)
 	inv.unlist(p)
-	p.slices, p.nodes, p.fabric, p.members = nil, nil, false, nil
+	p.slices, p.nodes, p.fabric, p.members, p.looks = nil, nil, false, nil, nil
 	for _, slice := range p.given {
 		p.slices = append(p.slices, inv.tainted(slice))
 		for _, r := range reaches(slice) {
