@@ -84,6 +84,15 @@ func TestDevicesAreHeldUntilTheirClaimShowsThemOrUndo(t *testing.T) {
 	requireTurns(t, e, "sharer>n0")
 }
 
+func TestAParkedPodOutlivesTheClassOfItsResource(t *testing.T) {
+	e := newEngine(newPod("classic", "1", func(p *v1.Pod) { p.Spec.Containers[0].Resources.Requests[gpuResource] = resource.MustParse("99") }))
+	addGPUNodes(e, 1, 1)
+	requireMessage(t, requireTurns(t, e, "classic"), "exceeds the claim limit")
+	e.Remove(&resourcev1.DeviceClass{ObjectMeta: metav1.ObjectMeta{Name: "gpu"}})
+	requireTurns(t, e, "")
+	requireMessage(t, e.Decide(e.Parked()[0]), "Insufficient "+gpuResource)
+}
+
 func TestAHopelessSearchEndsAtOnceOnAllButOneNode(t *testing.T) {
 	profile := rules.DefaultProfile()
 	profile.DeviceTimeout = 20 * time.Millisecond

@@ -83,6 +83,10 @@ func deviceRejection(cc *compiler, ask *cluster.DeviceAsk) Reason {
 	if ask.Unready != "" {
 		return rejection("the pod is not queued until all its claims exist", "%s", ask.Unready)
 	}
+	// A parked pod's shape is compiled once more before the pod is given its new one.
+	if i := slices.IndexFunc(ask.Backed, func(name v1.ResourceName) bool { return cc.cluster.Devices.Backer(name) == nil }); i >= 0 {
+		return rejection("its class is gone", "no class backs %s", ask.Backed[i])
+	}
 	for _, need := range ask.Needs {
 		if need.Allocated {
 			continue

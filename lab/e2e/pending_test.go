@@ -102,7 +102,9 @@ func TestWhatIsNotCheckedIsNotPlaced(t *testing.T) {
 	c.addNodes(1, 4)
 	class := &resourcev1.DeviceClass{ObjectMeta: metav1.ObjectMeta{Name: "gpu"}, Spec: resourcev1.DeviceClassSpec{ExtendedResourceName: new("example.com/gpu")}}
 	must(c.Client.ResourceV1().DeviceClasses().Create(t.Context(), class, metav1.CreateOptions{}))
-	b := c.run()
+	p := c.proxy()
+	p.refuse(`/resourceslices`, http.StatusForbidden)
+	b := c.run(p.flag)
 	c.create(newPod("db", "1", func(p *v1.Pod) {
 		for i := range 12 { // enough for a text that is too long for an event
 			disk := &v1.AWSElasticBlockStoreVolumeSource{VolumeID: fmt.Sprint("aws://zone/no-such-id", strings.Repeat("x", 20*i))}
