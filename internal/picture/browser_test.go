@@ -19,6 +19,7 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/berth-sched/berth/internal/cli"
@@ -168,6 +169,12 @@ func (p tab) press(keys ...string) {
 	for _, key := range keys {
 		p.do(chromedp.KeyEvent(key))
 	}
+}
+
+// search deletes the slash, which chromedp types even though the page has prevented that.
+func (p tab) search(text string) {
+	p.Helper()
+	p.press("/", kb.Backspace, text)
 }
 
 func (p tab) prefer(scheme string) {

@@ -8,12 +8,12 @@ import "github.com/berth-sched/berth/internal/report"
 
 // film is all that the scripts draw. What many nodes or pods share stands once, and is named by its index.
 type film struct {
-	Workloads table[text, text]               `json:"workloads"`
-	Labels    table[text, text]               `json:"labels"`
-	Amounts   table[string, map[text]float64] `json:"amounts"` // cpu in cores, memory in bytes
-	Reasons   table[reason, reason]           `json:"reasons"`
-	Verdicts  table[string, verdict]          `json:"verdicts"`
-	Frames    []*frame                        `json:"frames"`
+	Workloads table[text, text]                 `json:"workloads"`
+	Labels    table[text, text]                 `json:"labels"`
+	Amounts   table[string, map[string]float64] `json:"amounts"` // cpu in cores, memory in bytes
+	Reasons   table[reason, reason]             `json:"reasons"`
+	Verdicts  table[string, verdict]            `json:"verdicts"`
+	Frames    []*frame                          `json:"frames"`
 }
 
 // frame is the cluster at the end of a section. Of nodes and pods it holds only those that differ from the frame before.
@@ -63,7 +63,9 @@ type queue struct {
 	Asked    bool  `json:"asked,omitempty"`
 	// Example is the pod that stands for them all.
 	Example text `json:"example"`
-	Message text `json:"message"`
+	// Obstacle keeps it waiting whatever the nodes say. Message is the scheduler's.
+	Obstacle text `json:"obstacle"`
+	Message  text `json:"message"`
 	// Verdicts are by node id. There are none if the queue was not judged.
 	Verdicts []int `json:"verdicts,omitempty"`
 	// Chosen is the node that the pod would get, if need be by preempting.

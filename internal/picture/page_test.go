@@ -44,13 +44,13 @@ func TestAPendingPodMarksEachNodeByItsReason(t *testing.T) {
 	page.want(".queue", "StatefulSet/db 1 pod")
 	page.wantCount(".marked", 0)
 	page.click(".queue")
-	page.want(".chip", "A Didn't match pod anti-affinity rules 4", "B Unschedulable 1", "C Had untolerated taint(s) 1")
-	page.want(".card .letter", "A", "A", "B", "A", "A", "C")
+	page.want(".chip", "A Didn't match pod anti-affinity rules 3", "B Insufficient cpu 1", "C Unschedulable 1", "D Had untolerated taint(s) 1")
+	page.want(".card .letter", "B", "A", "C", "A", "A", "D")
 	page.screenshot("plan")
 	page.prefer("dark")
 	page.screenshot("plan-dark")
 
-	page.click("#mark-C")
+	page.click("#mark-D")
 	page.want(".card .name", "node-6")
 	page.click(".card")
 	page.want("dialog[open] section:first-of-type td:first-child", "TaintToleration")
@@ -59,13 +59,13 @@ func TestAPendingPodMarksEachNodeByItsReason(t *testing.T) {
 
 func TestTheSliderGoesThroughTheSteps(t *testing.T) {
 	page := openExample(t, shop...)
-	page.want("#totals div", "running 18", "pending 1", "evicted 3", "nodes 6")
+	page.want("#totals div", "running 18", "pending 1", "evicted 2", "nodes 6")
 	page.do(chromedp.Focus(chromedp.ID("step")))
 	page.press(kb.ArrowLeft)
 	page.want("#caption b", "drain node-2 --ignore-daemonsets")
 	page.want(".queue")
-	page.wantCount(".card.cordoned .pod.left", 3)
-	page.wantCount(".card .pod.new", 3)
+	page.wantCount(".card.cordoned .pod.left", 2)
+	page.wantCount(".card .pod.new", 2)
 	page.screenshot("drain")
 	page.press("[")
 	page.want(".card.cordoned")
@@ -100,7 +100,7 @@ func TestEverythingWorksByKeyboard(t *testing.T) {
 	page.press(kb.Tab)
 	page.want(":focus", "The answer as text")
 
-	page.press("/", "DB-0")
+	page.search("DB-0")
 	page.wantCount(".card", 1)
 	page.wantCount(".card .pod:not(.faded)", 1)
 }
@@ -139,6 +139,13 @@ func TestAnExplanationOpensMarkedAndItsFixesCanBeCopied(t *testing.T) {
 	}
 }
 
+func TestEveryPendingPodIsExplainedWithoutAnArgument(t *testing.T) {
+	page := openExample(t, "explain", "-f", "examples/pending.yaml")
+	page.want(".cause h2", "1 Pending: Pod/trainer")
+	page.wantCount(".fix", 1)
+	page.screenshot("waiting")
+}
+
 func TestAPlacedPodShowsTheScores(t *testing.T) {
 	page := openExample(t, "explain", "--nodes", "3", "--zones", "3", "-f", "examples/shop.yaml", "deployment/web")
 	page.want(".chip", "✓ Fits 3")
@@ -168,7 +175,7 @@ func TestHostileNamesStayText(t *testing.T) {
 	}
 	for _, command := range [][]string{{"plan", "-f", file}, {"explain", "-f", file, "plain"}, {"explain"}} {
 		page := open(t, snapshot, append(command, "--snapshot", "-")...)
-		page.click(".queue[aria-pressed=false], .workloads button, #workloads button")
+		page.click(".queue[aria-pressed=false]")
 		page.click(".card")
 		page.want(".card .name", shown)
 		page.want("dialog .taint", shown+":NoSchedule")
@@ -212,7 +219,7 @@ func TestFiveThousandNodes(t *testing.T) {
 	page.want(".chip", "A Insufficient cpu 3,999", "B Didn't match Pod's node affinity/selector 999", "C Unschedulable 2")
 	page.prefer("dark")
 	page.screenshot("large-marked")
-	page.press("/", "node-499")
+	page.search("node-499")
 	page.wantCount(".card", 11)
 }
 

@@ -1,7 +1,6 @@
 package picture
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -25,7 +24,7 @@ func (r *Recorder) queues(c *sim.Cluster, allowance int) (queues []queue, used i
 	for _, pods := range r.waitingAlike(c) {
 		example, workload := pods[0], c.WorkloadOf(pods[0])
 		q := queue{Title: text(report.Name(workload)), Workload: r.pods[example].Workload,
-			Example: text(example.Name), Message: text(c.Obstacle(example)), Chosen: none}
+			Example: text(example.Name), Obstacle: text(c.Obstacle(example)), Chosen: none}
 		if workload.Kind == "Pod" && len(pods) > 1 {
 			q.Title += " and its like"
 		}
@@ -69,8 +68,10 @@ func (r *Recorder) waitingAlike(c *sim.Cluster) [][]*v1.Pod {
 }
 
 func (r *Recorder) judge(q *queue, x engine.Explanation) {
-	q.Message, q.Chosen = cmp.Or(q.Message, text(x.Message)), r.nodeID(x.Node)
-	if x.Preemption != nil {
+	q.Message, q.Chosen = text(x.Message), r.nodeID(x.Node)
+	if q.Obstacle != "" {
+		q.Chosen = none
+	} else if x.Preemption != nil {
 		q.Chosen, q.Preempting = r.nodeID(x.Preemption.Node), true
 	}
 	q.Verdicts = slices.Repeat([]int{none}, len(r.nodeIDs.values))
@@ -96,11 +97,11 @@ func (r *Recorder) ask(e explain.Explanation) {
 		return
 	}
 	f := r.lastFrame()
-	q := queue{Title: text(report.Name(e.Asked)), Example: text(e.Pod.Name), Asked: true}
+	q := queue{Title: text(report.Name(e.Asked)), Example: text(e.Pod.Name), Obstacle: text(e.Obstacle), Asked: true}
 	if drawn, exists := r.pods[e.Pod]; exists {
 		q.Workload = drawn.Workload
 		if i := slices.IndexFunc(f.Queues, func(q queue) bool { return q.Pods[0] == drawn.ID }); i >= 0 {
-			q.Title, q.Pods, q.Message = f.Queues[i].Title, f.Queues[i].Pods, f.Queues[i].Message
+			q.Title, q.Pods = f.Queues[i].Title, f.Queues[i].Pods
 			f.Queues = slices.Delete(f.Queues, i, i+1)
 		}
 	} else {

@@ -178,10 +178,10 @@ func (r *Recorder) workload(ref sim.Ref) int {
 }
 
 func (r *Recorder) amounts(list v1.ResourceList) int {
-	amounts := make(map[text]float64, len(list))
+	amounts := make(map[string]float64, len(list))
 	for name, amount := range list {
 		// An amount may be too large for a float, and JSON has no infinity.
-		amounts[text(name)] = max(0, min(amount.AsApproximateFloat64(), 1<<63))
+		amounts[report.Escape(string(name))] = max(0, min(amount.AsApproximateFloat64(), 1<<63))
 	}
 	return r.film.Amounts.add(fmt.Sprint(amounts), amounts)
 }

@@ -1,8 +1,6 @@
 package picture
 
 import (
-	"cmp"
-
 	"github.com/berth-sched/berth/internal/explain"
 	"github.com/berth-sched/berth/internal/fix"
 	"github.com/berth-sched/berth/internal/report"
@@ -25,6 +23,8 @@ type cause struct {
 	// Nodes is how many there are before the funnel.
 	Nodes int
 	Fixes []fix.Fix
+	// NoFix says why there is none.
+	NoFix string
 }
 
 type problem struct {
@@ -62,14 +62,14 @@ func (r *Recorder) tell(answer report.Answer) story {
 		s.addWarnings(answer.Warnings)
 	case report.Explanation:
 		r.ask(answer.Explanation)
-		s.Headline = cmp.Or(answer.Cause, answer.Rejection, answer.Message, report.Name(answer.Asked))
-		s.Causes = []cause{{Account: answer.Account, Nodes: len(answer.Nodes), Fixes: answer.Fixes}}
+		s.Headline = answer.Cause
+		s.Causes = []cause{{Account: answer.Account, Nodes: len(answer.Nodes), Fixes: answer.Fixes, NoFix: answer.NoFix}}
 		s.addWarnings(answer.Warnings)
 	case report.Waiting:
 		s.Headline = answer.Verdict()
 		for _, group := range answer.Groups[:min(len(answer.Groups), mostOfAKind)] {
-			e := group.Example
-			s.Causes = append(s.Causes, cause{Title: group.Title(), Account: e.Account, Nodes: len(e.Nodes), Fixes: group.Fixes})
+			// The funnel and the facts would bury the next cause.
+			s.Causes = append(s.Causes, cause{Title: group.Title(), Account: explain.Account{Cause: group.Example.Cause}, Fixes: group.Fixes})
 		}
 		s.addWarnings(answer.Warnings)
 	}

@@ -3,6 +3,9 @@
 /** More nodes than this are drawn as tiles, until a search or a mark narrows them down. */
 const mostCards = 120;
 
+/** Beyond this many, tiles shrink so that far more of the cluster is in view. */
+const mostLargeTiles = 1500;
+
 function drawMap(view) {
   const { nodes } = view.cluster;
   const shown = nodes.filter((node) =>
@@ -12,9 +15,10 @@ function drawMap(view) {
   const zoned = nodes.some((node) => node.zone);
 
   fill(byId("map"), zones.map(([zone, members]) =>
-    el(`section.zone.${draw.name}s`, { "--nodes": Math.min(members.length, 4) },
+    el(`section.zone.${draw.name}s`, { "--nodes": members.length },
       el("h2", {}, zone || (zoned ? "No zone" : "Nodes"), el("span.quiet", {}, zoneSummary(members))),
       el("div.nodes", {}, members.map((node) => draw(node, view))))));
+  byId("map").classList.toggle("dense", shown.length > mostLargeTiles);
   byId("map").querySelector(".node")?.setAttribute("tabindex", 0);
 
   const narrowed = shown.length < nodes.length && el("b", {}, `${number(shown.length)} of ${count(nodes.length, "node")}`);
@@ -33,9 +37,10 @@ function zoneSummary(nodes) {
 function legend(draw, view) {
   const entry = (sample, words) => el("span", {}, el(`i.${sample}`), words);
   if (draw === tile) {
-    const plain = !view.marks.all.length && view.workload === undefined;
-    return [plain && entry("tile", "filled to its scarcest resource"), entry("tile.tainted", "tainted"),
-      entry("tile.cordoned", "cordoned"), entry("tile.down", "down"), el("span", {}, "Open a node, or search, to see pods.")];
+    const hint = el("span", {}, "Open a node, or search, to see pods.");
+    if (view.marks.all.length) return hint;
+    return [entry("tile", "filled to its scarcest resource"), entry("tile.tainted", "tainted"),
+      entry("tile.cordoned", "cordoned"), entry("tile.down", "down"), hint];
   }
   const moving = view.step > 0 && [entry("pod.new", "new in this step"), entry("pod.left", "left")];
   return [entry("pod", "a pod"), moving, view.cluster.totals.terminating > 0 && entry("pod.terminating", "terminating")];

@@ -57,8 +57,9 @@ function drawJudgement(view) {
     el("div.split", {},
       el("h2", {}, "What each node says of ", el("code", {}, queue.example)),
       el("button", { id: "unmark", onclick: () => view.select(undefined) }, "Clear")),
-    queue.message && el("p.quiet", {}, queue.message),
+    queue.obstacle && el("p.warn", {}, `Whatever they say: ${queue.obstacle}`),
     unjudged && el("p.quiet", {}, "Too many kinds of pod are Pending for one page to judge them all. berth explain judges this one."),
     el("div.chips", {}, marks.all.map(key)),
+    queue.message && el("details.quiet", {}, el("summary", {}, "In the scheduler's words"), el("p", {}, queue.message)),
   ]);
 }

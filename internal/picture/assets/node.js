@@ -61,8 +61,8 @@ function card(node, view) {
 }
 
 function furtherReasons({ reasons }) {
-  const others = reasons.length > 1 ? `and ${count(reasons.length - 1, "more reason")}` : "";
-  return [reasons[0]?.detail, others].filter(Boolean).join("; ");
+  const others = reasons.length > 1 ? `(+${reasons.length - 1} more)` : "";
+  return [reasons[0]?.detail, others].filter(Boolean).join(" ");
 }
 
 const byWorkload = (pods) => pods.toSorted((a, b) => a.workload - b.workload || compareNames(a.name, b.name));
