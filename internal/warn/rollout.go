@@ -4,13 +4,17 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/berth-sched/berth/internal/sim"
 	"github.com/berth-sched/berth/internal/step"
 )
 
-// mostPodsRolled bounds the work of trying rollouts, which cost several times as much as first placing the pods.
-const mostPodsRolled = 5000
+// These bound the work of trying rollouts, which cost several times as much as first placing the pods.
+const (
+	mostPodsRolled      = 5000
+	mostRoomyPodsRolled = 1000
+)
 
 // strategyFields has the kinds that roll.
 var strategyFields = map[string]string{"Deployment": "spec.strategy", "StatefulSet": "spec.updateStrategy", "DaemonSet": "spec.updateStrategy"}
@@ -21,8 +25,11 @@ func nextRolloutStalls(s *survey) []finding {
 	_, _, waiting := s.Cluster.Size()
 	left := mostPodsRolled
 	for _, r := range s.rollouts() {
+		if !r.cramped {
+			left = min(left, mostRoomyPodsRolled)
+		}
 		// Room that a rollout frees has the Pending pods tried again.
-		cost := r.pods + min(waiting, mostPodsRolled/10)
+		cost := r.pods + min(waiting, mostRoomyPodsRolled/10)
 		if cost > left {
 			if r.cramped {
 				s.notTried = append(s.notTried, r.workload)
@@ -44,12 +51,11 @@ func nextRolloutStalls(s *survey) []finding {
 type rollout struct {
 	workload sim.Ref
 	pods     int
-	// cramped says that there is no node for one more pod, which is how nearly every stall begins.
+	// cramped says that it must add a pod before it removes one, and cannot, which is how nearly every stall begins.
 	cramped bool
 }
 
-// rollouts returns the likeliest to stall first: the cramped, and then the small,
-// as a quarter of three replicas rounds down to none that may be unavailable.
+// rollouts returns the likeliest to stall first: the cramped, and of each sort the smallest.
 func (s *survey) rollouts() []rollout {
 	var cramped, roomy []rollout
 	for _, w := range s.subjects {
@@ -57,9 +63,8 @@ func (s *survey) rollouts() []rollout {
 		if strategyFields[w.ref.Kind] == "" || s.troubled()[w.ref] || len(s.running()[w.ref]) == 0 || isDeployment && deployment.Spec.Paused {
 			continue
 		}
-		// Other kinds delete a pod before they replace it, unless told otherwise.
 		r := rollout{workload: w.ref, pods: len(s.running()[w.ref])}
-		if r.cramped = isDeployment && (w.refused || s.Cluster.Engine().Decide(w.pod).Node == ""); r.cramped {
+		if r.cramped = isDeployment && mustSurge(deployment, r.pods) && (w.refused || s.Cluster.Engine().Decide(w.pod).Node == ""); r.cramped {
 			cramped = append(cramped, r)
 		} else {
 			roomy = append(roomy, r)
@@ -69,6 +74,16 @@ func (s *survey) rollouts() []rollout {
 	slices.SortStableFunc(cramped, bySize)
 	slices.SortStableFunc(roomy, bySize)
 	return append(cramped, roomy...)
+}
+
+// mustSurge reports whether no old pod may go until a new one is ready, as when 25% of three rounds down to none.
+func mustSurge(deployment *appsv1.Deployment, replicas int) bool {
+	rolling := deployment.Spec.Strategy.RollingUpdate
+	if rolling == nil {
+		return false
+	}
+	unavailable, err := intstr.GetScaledValueFromIntOrPercent(rolling.MaxUnavailable, replicas, false)
+	return err == nil && unavailable == 0
 }
 
 // tryRestart returns why a restart of the workload stalls, or "".
