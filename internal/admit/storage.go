@@ -161,6 +161,7 @@ func (c *checker) persistentVolume(spec *v1.PersistentVolumeSpec) {
 	c.accessModes(spec.AccessModes)
 	c.size(specPath.Child("capacity").Key("storage"), spec.Capacity)
 	c.volumeMode(spec.VolumeMode)
+	c.optionalFormat(specPath.Child("storageClassName"), spec.StorageClassName, content.IsDNS1123Subdomain)
 	oneOf(c, specPath.Child("persistentVolumeReclaimPolicy"), spec.PersistentVolumeReclaimPolicy,
 		v1.PersistentVolumeReclaimDelete, v1.PersistentVolumeReclaimRecycle, v1.PersistentVolumeReclaimRetain)
 	if spec.PersistentVolumeSource == (v1.PersistentVolumeSource{}) {

@@ -108,6 +108,9 @@ func (c *Cluster) granted(wanted v1.ResourceList) (allocated v1.ResourceList, ap
 				amounts[name] = amount
 			}
 		}
+		if len(amounts) == 0 {
+			return nil // as the API server stores it
+		}
 		return amounts
 	}
 	if c.chance(0.8) {
