@@ -32,8 +32,8 @@ func kustomize(folder string) (text []byte, fault *Error) {
 		}
 	}()
 	disk := &limitedDisk{FileSystem: filesys.MakeFsOnDisk()}
-	if disk.Exists(folder) && !disk.IsDir(folder) {
-		return nil, at.errorf("-k takes the folder that holds a %s, not a file", konfig.DefaultKustomizationFileName())
+	if !disk.IsDir(folder) {
+		return nil, at.errorf("no such folder; -k takes the folder that holds a %s", konfig.DefaultKustomizationFileName())
 	}
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionLegacy
