@@ -3,6 +3,7 @@ package rebalance
 import (
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 	"time"
 
@@ -40,8 +41,11 @@ func (s cleanUp) faults(p *planner, q *pod) []fault {
 	return nil
 }
 
+// seconds stops short of overflowing, which would make every pod old.
+func seconds(n uint) time.Duration { return time.Duration(min(n, math.MaxUint32)) * time.Second }
+
 func tooOld(args *policy.LifeTime) cleanUp {
-	limit := time.Duration(*args.MaxSeconds) * time.Second
+	limit := seconds(*args.MaxSeconds)
 	text := fmt.Sprintf("it is older than %s", limit)
 	return cleanUp{Age, func(obj *v1.Pod, age time.Duration) string {
 		if age <= limit || !inState(obj, args.States, statuses(obj, args.InitContainers, args.EphemeralContainers)) {
@@ -66,7 +70,7 @@ func restarting(args *policy.Restarts) cleanUp {
 
 func failed(args *policy.Failed) cleanUp {
 	return cleanUp{Failure, func(obj *v1.Pod, age time.Duration) string {
-		if obj.Status.Phase != v1.PodFailed || max(age, 0) < time.Duration(args.MinSeconds)*time.Second {
+		if obj.Status.Phase != v1.PodFailed || max(age, 0) < seconds(*args.MinSeconds) {
 			return ""
 		}
 		reasons, codes := []string{obj.Status.Reason}, []int32(nil)

@@ -1,5 +1,7 @@
 package policy
 
+import "cmp"
+
 // Restarts is RemovePodsHavingTooManyRestarts.
 type Restarts struct {
 	Filter
@@ -18,7 +20,7 @@ func (a *Restarts) check(at place) {
 // LifeTime is PodLifeTime.
 type LifeTime struct {
 	Filter
-	MaxSeconds          *uint32  `json:"maxPodLifeTimeSeconds"`
+	MaxSeconds          *uint    `json:"maxPodLifeTimeSeconds"`
 	States              []string `json:"states"`
 	InitContainers      bool     `json:"includingInitContainers"`
 	EphemeralContainers bool     `json:"includingEphemeralContainers"`
@@ -38,9 +40,15 @@ func (a *LifeTime) check(at place) {
 // Failed is RemoveFailedPods.
 type Failed struct {
 	Filter
-	MinSeconds        uint32   `json:"minPodLifetimeSeconds"`
+	MinSeconds        *uint    `json:"minPodLifetimeSeconds"`
 	Reasons           []string `json:"reasons"`
 	ExitCodes         []int32  `json:"exitCodes"`
 	InitContainers    bool     `json:"includingInitContainers"`
 	ExcludeOwnerKinds []string `json:"excludeOwnerKinds"`
+}
+
+func (a *Failed) check(at place) {
+	const anHour = 3600
+	a.Filter.check(at)
+	a.MinSeconds = cmp.Or(a.MinSeconds, new(uint(anHour)))
 }

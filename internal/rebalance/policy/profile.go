@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
-	v1 "k8s.io/api/core/v1"
 )
 
 const (
@@ -14,23 +13,21 @@ const (
 	balance        = "balance"
 )
 
-// known holds each plugin's extension point, and its arguments with their defaults.
+// known holds each plugin's extension point, and its arguments, whose check fills in the defaults.
 var known = map[string]struct {
 	point string
 	args  func() Args
 }{
-	"RemovePodsViolatingNodeAffinity":         {deschedule, func() Args { return &NodeAffinity{} }},
-	"RemovePodsViolatingNodeTaints":           {deschedule, func() Args { return &Taints{} }},
-	"RemovePodsViolatingInterPodAntiAffinity": {deschedule, func() Args { return &PodAffinity{} }},
-	"RemovePodsHavingTooManyRestarts":         {deschedule, func() Args { return &Restarts{} }},
-	"PodLifeTime":                             {deschedule, func() Args { return &LifeTime{} }},
-	"RemoveFailedPods":                        {deschedule, func() Args { return &Failed{MinSeconds: 3600} }},
-	"RemoveDuplicates":                        {balance, func() Args { return &Duplicates{} }},
-	"LowNodeUtilization":                      {balance, func() Args { return &LowUtilization{} }},
-	"HighNodeUtilization":                     {balance, func() Args { return &HighUtilization{} }},
-	"RemovePodsViolatingTopologySpreadConstraint": {balance, func() Args {
-		return &Spread{Constraints: []v1.UnsatisfiableConstraintAction{v1.DoNotSchedule}}
-	}},
+	"RemovePodsViolatingNodeAffinity":             {deschedule, func() Args { return &NodeAffinity{} }},
+	"RemovePodsViolatingNodeTaints":               {deschedule, func() Args { return &Taints{} }},
+	"RemovePodsViolatingInterPodAntiAffinity":     {deschedule, func() Args { return &PodAffinity{} }},
+	"RemovePodsHavingTooManyRestarts":             {deschedule, func() Args { return &Restarts{} }},
+	"PodLifeTime":                                 {deschedule, func() Args { return &LifeTime{} }},
+	"RemoveFailedPods":                            {deschedule, func() Args { return &Failed{} }},
+	"RemoveDuplicates":                            {balance, func() Args { return &Duplicates{} }},
+	"LowNodeUtilization":                          {balance, func() Args { return &LowUtilization{} }},
+	"HighNodeUtilization":                         {balance, func() Args { return &HighUtilization{} }},
+	"RemovePodsViolatingTopologySpreadConstraint": {balance, func() Args { return &Spread{} }},
 }
 
 type profile struct {

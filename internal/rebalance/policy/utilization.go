@@ -52,12 +52,16 @@ type LowUtilization struct {
 	Limits    struct {
 		PerNode *uint `json:"node"`
 	} `json:"evictionLimits"`
-	Metrics jsontext.Value `json:"metricsUtilization"`
+	Metrics struct {
+		Server     bool            `json:"metricsServer"`
+		Source     string          `json:"source"`
+		Prometheus *jsontext.Value `json:"prometheus"`
+	} `json:"metricsUtilization"`
 }
 
 func (a *LowUtilization) check(at place) {
 	a.Utilization.check(at)
-	at.in("metricsUtilization").refuseIf(len(a.Metrics) > 0, onlyRequests)
+	at.in("metricsUtilization").refuseIf(a.Metrics.Server || a.Metrics.Source != "" || a.Metrics.Prometheus != nil, onlyRequests)
 	if a.Targets.check(at.in("targetThresholds")); len(a.Targets) == 0 || len(a.Thresholds) == 0 {
 		return
 	}
