@@ -85,6 +85,24 @@ func TestAVolumeIsHeldForAsLongAsItsPodIsReserved(t *testing.T) {
 	want("after a deletion", "db-2")
 }
 
+// kube-scheduler wants a volume for each mount, even of a claim that has one set aside.
+func TestAClaimThatIsMountedTwiceGetsOneVolume(t *testing.T) {
+	e := withClaims(2, 1, volume.NotSupportedProvisioner)
+	pod, _ := e.Next()
+	pod = pod.DeepCopy()
+	pod.Spec.Volumes = append(pod.Spec.Volumes, v1.Volume{Name: "again", VolumeSource: pod.Spec.Volumes[0].VolumeSource})
+	own, spare := localVolume("node-1"), localVolume("any")
+	own.Spec.ClaimRef, spare.Spec.NodeAffinity = &v1.ObjectReference{Namespace: pod.Namespace, Name: pod.Name}, nil
+	e.Set(own)
+	if d := e.Decide(pod); d.Node != "" {
+		t.Errorf("without a spare volume, got the node %s", d.Node)
+	}
+	e.Set(spare)
+	if d := e.Decide(pod); d.Node != "node-1" || len(d.Volumes) != 1 || d.Volumes[0].Volume != own {
+		t.Errorf("got %+v, want node-1 and its volume alone", d)
+	}
+}
+
 func TestClaimsOfOneKindShareAShape(t *testing.T) {
 	e := withClaims(5, 50, "disk.example.com")
 	if placed, shapes := len(commitAll(e)), e.Stats().Shapes; placed != 50 || shapes != 1 {

@@ -103,7 +103,7 @@ func newVolumeSupply(cc *compiler) *volumeSupply {
 	}
 	slices.SortStableFunc(s.open, func(a, b *wish) int { return cmp.Compare(a.size, b.size) })
 	for i, w := range s.open {
-		w.listVolumes(cc, i+1) // each claim before it may take one
+		w.listVolumes(cc, s.open[:i])
 	}
 	return s
 }
@@ -182,7 +182,7 @@ func (s *volumeSupply) explain(n *cluster.Node, reason *Reason) {
 		reason.Detail = fmt.Sprintf("%s is being provisioned for %s", claim, w.Node)
 	case why == lackRoom:
 		reason.Detail = fmt.Sprintf("%s needs %s, StorageClass %s has room for %s here", claim, size, class, FormatAmount(v1.ResourceStorage, w.room[n.ID].largest))
-	case w.Volume != nil && !w.Selected && w.volumesOn(n.ID)[0] == nil:
+	case w.Volume != nil && !w.Selected && !s.cc.nodesIn(w.Volume.Reach).Has(n.ID):
 		reason.Detail = fmt.Sprintf("volume %s, set aside for %s, %s", w.Volume.Object.Name, claim, s.cc.whyBeyond(w.Volume.Reach, n))
 	case why == lackProvisioner:
 		reason.Detail = fmt.Sprintf("no free volume here suits %s (%s), and StorageClass %s provisions none", claim, size, class)

@@ -68,10 +68,19 @@ func (w *wish) measureRoom(cc *compiler) {
 	}
 }
 
-// listVolumes finds so many of the best volumes on each node. One that is set aside for the claim is its only choice.
-func (w *wish) listVolumes(cc *compiler, depth int) {
+// listVolumes finds the best volumes on each node: enough for one to be left when each earlier claim has taken one.
+//
+// A volume that is set aside for the claim is its only choice. But upstream takes a claim that
+// is mounted twice for two, of which the second is free to choose where the first got that volume.
+func (w *wish) listVolumes(cc *compiler, earlier []*wish) {
+	depth, candidates, within := len(earlier)+1, []*cluster.Volume{w.Volume}, cc.cluster.AllNodes()
+	if w.Volume == nil {
+		candidates = w.freeVolumes()
+	} else if slices.ContainsFunc(earlier, func(other *wish) bool { return other.Volume == w.Volume }) {
+		candidates, within = w.freeVolumes(), cc.nodesIn(w.Volume.Reach)
+	}
 	byReach := map[*cluster.Reach][]*cluster.Volume{}
-	for _, v := range w.candidates() {
+	for _, v := range candidates {
 		if byReach[v.Reach] == nil {
 			byReach[v.Reach] = make([]*cluster.Volume, depth)
 		}
@@ -84,16 +93,15 @@ func (w *wish) listVolumes(cc *compiler, depth int) {
 	for reach, best := range byReach {
 		for _, id := range cc.cluster.Reached(reach, cc.nodesIn) {
 			for _, v := range best {
-				shortlist(w.volumesOn(id), v)
+				if within.Has(id) {
+					shortlist(w.volumesOn(id), v)
+				}
 			}
 		}
 	}
 }
 
-func (w *wish) candidates() []*cluster.Volume {
-	if w.Volume != nil {
-		return []*cluster.Volume{w.Volume}
-	}
+func (w *wish) freeVolumes() []*cluster.Volume {
 	selector := labels.Everything()
 	if w.Claim.Spec.Selector != nil {
 		var err error
