@@ -1,8 +1,11 @@
 package cli_test
 
 import (
+	"bytes"
 	"errors"
 	"flag"
+	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,12 +29,25 @@ func TestMain(m *testing.M) {
 	})
 }
 
-func program() { os.Exit(cli.Program(os.Args, os.Stdin, os.Stdout, os.Stderr)) }
+// program is berth, with every answer in JSON or YAML held to its schema.
+func program() {
+	var output bytes.Buffer
+	code := cli.Program(os.Args, os.Stdin, io.MultiWriter(os.Stdout, &output), os.Stderr)
+	if err := checkAnswer(os.Getenv("SCHEMAS"), output.Bytes()); err != nil {
+		fmt.Fprintln(os.Stderr, "the output is not as schemas/ describes it:", err)
+		code = 99
+	}
+	os.Exit(code)
+}
 
 // TestScripts runs testdata/script. A script inherits neither $HOME nor
 // $KUBECONFIG, so it cannot find the user's cluster.
 func TestScripts(t *testing.T) {
 	examples, err := filepath.Abs("../../examples")
+	if err != nil {
+		t.Fatal(err)
+	}
+	schemas, err := filepath.Abs(schemaFolder)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,6 +58,7 @@ func TestScripts(t *testing.T) {
 		RequireUniqueNames:  true,
 		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 		Setup: func(env *testscript.Env) error {
+			env.Setenv("SCHEMAS", schemas)
 			return os.CopyFS(filepath.Join(env.WorkDir, "examples"), os.DirFS(examples))
 		},
 	})
