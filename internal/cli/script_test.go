@@ -16,6 +16,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/berth-sched/berth/internal/cli"
+	"github.com/berth-sched/berth/internal/report"
 )
 
 var update = flag.Bool("update", false, "write the actual output into the scripts and the docs")
@@ -32,7 +33,11 @@ func TestMain(m *testing.M) {
 // program is berth, with every answer in JSON or YAML held to its schema.
 func program() {
 	var output bytes.Buffer
-	code := cli.Program(os.Args, os.Stdin, io.MultiWriter(os.Stdout, &output), os.Stderr)
+	stdout := io.MultiWriter(os.Stdout, &output)
+	if report.IsTerminal(os.Stdout) { // a copy would hide that
+		stdout = os.Stdout
+	}
+	code := cli.Program(os.Args, os.Stdin, stdout, os.Stderr)
 	if err := checkAnswer(os.Getenv("SCHEMAS"), output.Bytes()); err != nil {
 		fmt.Fprintln(os.Stderr, "the output is not as schemas/ describes it:", err)
 		code = 99
