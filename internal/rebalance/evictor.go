@@ -102,22 +102,34 @@ func (e *evictor) outOfScope(plugin policy.Plugin, q *pod) string {
 	case !e.options.Policy.Nodes.Matches(nodeLabels), !p.nodes.Matches(nodeLabels):
 		return "the policy's nodeSelector leaves out its node"
 	}
-	for _, owner := range q.OwnerReferences {
-		if slices.Contains(excludedOwnerKinds(plugin.Args), owner.Kind) {
+	return byOwnerKind(ownerKinds(plugin.Args), q.OwnerReferences)
+}
+
+// byOwnerKind goes by all of a pod's owners: one is enough to exclude it, or to include it.
+func byOwnerKind(kinds policy.Names, owners []metav1.OwnerReference) string {
+	included := len(kinds.Include) == 0
+	for _, owner := range owners {
+		if slices.Contains(kinds.Exclude, owner.Kind) {
 			return "the policy excludes the owner kind " + owner.Kind
 		}
+		included = included || kinds.Has(owner.Kind)
+	}
+	if !included {
+		return "the policy includes only the owner kinds " + strings.Join(kinds.Include, ", ")
 	}
 	return ""
 }
 
-func excludedOwnerKinds(args policy.Args) []string {
+func ownerKinds(args policy.Args) policy.Names {
 	switch args := args.(type) {
 	case *policy.Duplicates:
-		return args.ExcludeOwnerKinds
+		return policy.Names{Exclude: args.ExcludeOwnerKinds}
 	case *policy.Failed:
-		return args.ExcludeOwnerKinds
+		return policy.Names{Exclude: args.ExcludeOwnerKinds}
+	case *policy.LifeTime:
+		return args.OwnerKinds
 	}
-	return nil
+	return policy.Names{}
 }
 
 // outOfReach holds the protections that nothing lifts.
@@ -182,12 +194,12 @@ func (e *evictor) byNeeds(p *profile, q *pod) string {
 
 // bySettings goes by the rest of a profile.
 func (e *evictor) bySettings(p *profile, q *pod) string {
-	switch started := q.Status.StartTime; {
+	switch started := cmp.Or(q.Status.StartTime, &q.CreationTimestamp); {
 	case !p.pods.Matches(labels.Set(q.Labels)):
 		return "it does not match the DefaultEvictor's labelSelector"
 	case q.family != nil && uint(q.family.size) < p.MinReplicas:
 		return fmt.Sprintf("its owner has fewer pods than the policy's minReplicas, %d", p.MinReplicas)
-	case p.MinPodAge.Duration > 0 && (started == nil || e.now.Sub(started.Time) < p.MinPodAge.Duration):
+	case p.MinPodAge.Duration > 0 && (started.IsZero() || e.now.Sub(started.Time) < p.MinPodAge.Duration):
 		return fmt.Sprintf("it is younger than the policy's minPodAge, %s", p.MinPodAge.Duration)
 	case p.Protects(policy.WithoutBudget) && len(e.budgetsOver(q)) == 0:
 		return "the policy protects pods without a disruption budget"

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
+	"github.com/berth-sched/berth/internal/admit"
 	"github.com/berth-sched/berth/internal/cluster"
 	"github.com/berth-sched/berth/internal/engine"
 	"github.com/berth-sched/berth/internal/eviction"
@@ -44,6 +45,7 @@ type pod struct {
 	// What sorting reads is kept at hand.
 	reluctant, ready bool
 	priority, cost   int32
+	service          int // the QoS class, BestEffort lowest
 	created          int64
 	key              string
 }
@@ -107,6 +109,7 @@ func newState(c Cluster) state {
 func newPod(obj *v1.Pod, n *node) *pod {
 	p := &pod{Pod: obj, node: n, ready: eviction.Ready(obj), priority: corev1helpers.PodPriority(obj)}
 	p.created, p.key = obj.CreationTimestamp.Unix(), obj.Namespace+" "+obj.Name
+	p.service = slices.Index([]v1.PodQOSClass{v1.PodQOSBestEffort, v1.PodQOSBurstable, v1.PodQOSGuaranteed}, admit.QOSClass(obj))
 	p.reluctant = metav1.HasAnnotation(obj.ObjectMeta, eviction.PreferNoEvictionAnnotation)
 	if text, ok := obj.Annotations[v1.PodDeletionCost]; ok {
 		cost, _ := strconv.ParseInt(text, 10, 32) // the API server allows no other
@@ -134,7 +137,7 @@ func compareWorth(a, b *pod) int {
 }
 
 func compareForEviction(a, b *pod) int {
-	if order := cmp.Or(compareWorth(a, b), compareFlags(a.ready, b.ready), cmp.Compare(a.cost, b.cost)); order != 0 {
+	if order := cmp.Or(compareWorth(a, b), cmp.Compare(a.service, b.service), compareFlags(a.ready, b.ready), cmp.Compare(a.cost, b.cost)); order != 0 {
 		return order
 	}
 	return cmp.Or(cmp.Compare(b.created, a.created), strings.Compare(a.key, b.key))

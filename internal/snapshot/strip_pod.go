@@ -106,14 +106,16 @@ func trimPodStatus(status *v1.PodStatus) {
 
 func keptCondition(c v1.PodCondition) (v1.PodCondition, bool) {
 	kept := v1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime}
-	switch c.Type {
-	case v1.PodScheduled:
+	if c.Type == v1.PodScheduled {
 		kept.Message, kept.ObservedGeneration = c.Message, c.ObservedGeneration
-		return kept, true
-	case v1.PodReady, v1.DisruptionTarget, v1.PodResizePending:
-		return kept, true
 	}
-	return kept, false
+	return kept, !Routine(c)
+}
+
+// Routine reports whether a condition is one that every healthy pod has on its way to Ready. A snapshot leaves those out.
+func Routine(c v1.PodCondition) bool {
+	onTheWay := c.Type == v1.PodReadyToStartContainers || c.Type == v1.PodInitialized || c.Type == v1.ContainersReady
+	return onTheWay && c.Status == v1.ConditionTrue && c.Reason == ""
 }
 
 func keptContainerStatus(s v1.ContainerStatus) (v1.ContainerStatus, bool) {

@@ -1,6 +1,12 @@
 package policy
 
-import "cmp"
+import (
+	"cmp"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/snapshot"
+)
 
 // Restarts is RemovePodsHavingTooManyRestarts.
 type Restarts struct {
@@ -17,24 +23,48 @@ func (a *Restarts) check(at place) {
 	}
 }
 
-// LifeTime is PodLifeTime.
+// LifeTime is PodLifeTime. A pod must meet every criterion that is given, by any one of its entries.
 type LifeTime struct {
 	Filter
-	MaxSeconds          *uint    `json:"maxPodLifeTimeSeconds"`
-	States              []string `json:"states"`
-	InitContainers      bool     `json:"includingInitContainers"`
-	EphemeralContainers bool     `json:"includingEphemeralContainers"`
+	MaxSeconds          *uint       `json:"maxPodLifeTimeSeconds"`
+	States              []string    `json:"states"`
+	Conditions          []Condition `json:"conditions"`
+	ExitCodes           []int32     `json:"exitCodes"`
+	OwnerKinds          Names       `json:"ownerKinds"`
+	InitContainers      bool        `json:"includingInitContainers"`
+	EphemeralContainers bool        `json:"includingEphemeralContainers"`
 }
 
 func (a *LifeTime) check(at place) {
-	if a.Filter.check(at); a.MaxSeconds == nil {
-		at.in("maxPodLifeTimeSeconds").fault("is required")
+	if a.Filter.check(at); a.MaxSeconds == nil && len(a.States)+len(a.Conditions)+len(a.ExitCodes) == 0 {
+		at.in("maxPodLifeTimeSeconds").fault("is required, unless there are states, conditions or exitCodes")
 	}
+	a.OwnerKinds.check(at.in("ownerKinds"))
 	allOf(at.in("states"), a.States,
 		"Pending", "Running", "Succeeded", "Failed", "Unknown",
 		"NodeAffinity", "NodeLost", "Shutdown", "UnexpectedAdmissionError",
 		"ContainerCreating", "PodInitializing", "CrashLoopBackOff", "ImagePullBackOff", "ErrImagePull", "InvalidImageName",
-		"CreateContainerConfigError", "CreateContainerError")
+		"CreateContainerConfigError", "CreateContainerError",
+		"Completed", "Error", "OOMKilled", "DeadlineExceeded", "Evicted", "ContainerCannotRun", "StartError")
+	for i, c := range a.Conditions {
+		c.check(at.in("conditions").item(i))
+	}
+}
+
+// Condition describes one of a pod's conditions. A field that is not given matches any.
+type Condition struct {
+	Type       v1.PodConditionType `json:"type"`
+	Status     v1.ConditionStatus  `json:"status"`
+	Reason     string              `json:"reason"`
+	MinSeconds *uint               `json:"minTimeSinceLastTransitionSeconds"`
+}
+
+func (c Condition) check(at place) {
+	if c == (Condition{}) {
+		at.fault("give a type, a status, a reason or minTimeSinceLastTransitionSeconds")
+	}
+	at.refuseIf(snapshot.Routine(v1.PodCondition{Type: c.Type, Status: cmp.Or(c.Status, v1.ConditionTrue), Reason: c.Reason}),
+		"it keeps no record of this condition while it is true and has no reason, so go by Ready")
 }
 
 // Failed is RemoveFailedPods.

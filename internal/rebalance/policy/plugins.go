@@ -16,7 +16,7 @@ type Args interface {
 
 // Filter narrows a plugin down to some pods.
 type Filter struct {
-	Namespaces    Namespaces            `json:"namespaces"`
+	Namespaces    Names                 `json:"namespaces"`
 	LabelSelector *metav1.LabelSelector `json:"labelSelector"`
 }
 
@@ -28,18 +28,18 @@ func (f Filter) check(at place) {
 	at.in("labelSelector").labelSelector(f.LabelSelector)
 }
 
-// Namespaces names those to include, or those to exclude. The zero value holds all.
-type Namespaces struct {
+// Names lists the namespaces or kinds to include, or those to exclude. The zero value holds all.
+type Names struct {
 	Include []string `json:"include"`
 	Exclude []string `json:"exclude"`
 }
 
-// Has reports whether the namespace is among them.
-func (n Namespaces) Has(name string) bool {
+// Has reports whether a name is among them.
+func (n Names) Has(name string) bool {
 	return (len(n.Include) == 0 || slices.Contains(n.Include, name)) && !slices.Contains(n.Exclude, name)
 }
 
-func (n Namespaces) check(at place) {
+func (n Names) check(at place) {
 	if len(n.Include) > 0 && len(n.Exclude) > 0 {
 		at.fault("give include or exclude, not both")
 	}

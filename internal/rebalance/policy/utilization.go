@@ -30,8 +30,8 @@ type Utilization struct {
 	// Thresholds are what a lightly used node stays within.
 	Thresholds Thresholds `json:"thresholds"`
 	// NumberOfNodes is how many nodes may be lightly used before anything is done.
-	NumberOfNodes int        `json:"numberOfNodes"`
-	Namespaces    Namespaces `json:"evictableNamespaces"`
+	NumberOfNodes int   `json:"numberOfNodes"`
+	Namespaces    Names `json:"evictableNamespaces"`
 }
 
 // Scope implements [Args].
