@@ -85,6 +85,7 @@ func (p *planner) indexSpecs() {
 		p.indexCompany(spec, alike[spec])
 		p.ruled = append(p.ruled, alike[spec]...)
 	}
+	p.indexDefaultSkews(seen)
 }
 
 func (p *planner) run() {

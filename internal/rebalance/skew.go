@@ -44,6 +44,18 @@ func (p *planner) indexSkews(holder *v1.Pod, seen map[skewKey]bool) {
 	}
 }
 
+// indexDefaultSkews finds the hard constraints that a profile gives to the replicas that have none of their own.
+func (p *planner) indexDefaultSkews(seen map[skewKey]bool) {
+	for _, q := range p.pods {
+		if q.family == nil || q != q.family.pods[0] || len(q.Spec.TopologySpreadConstraints) > 0 {
+			continue
+		}
+		if slices.ContainsFunc(p.engine.Profile(q.Pod).DefaultSpread, func(c cluster.Constraint) bool { return c.Hard }) {
+			p.indexSkews(q.Pod, seen)
+		}
+	}
+}
+
 // skewsOver returns the constraints that count a pod or its replacement.
 func (p *planner) skewsOver(old *pod, next *v1.Pod) []*skew {
 	if maps.Equal(old.Labels, next.Labels) {
