@@ -114,6 +114,34 @@ func (inv *Inventory) Why(d *Demand, n Node) string {
 	return "the free devices meet each request alone, but not all together"
 }
 
+// Lacking returns the share of a request's devices that a node would lack even if all of its
+// own were free. It goes by the request that is worst off, and by that one's best alternative.
+func (inv *Inventory) Lacking(d *Demand, n Node) (worst float64) {
+	for _, c := range d.claims {
+		for i := range c.Spec.Devices.Requests {
+			least := 1.0
+			for _, option := range Options(&resourcev1.DeviceClaim{Requests: c.Spec.Devices.Requests[i : i+1]}) {
+				least = min(least, 1-float64(inv.countSelected(option, n))/float64(max(option.Count, 1)))
+			}
+			worst = max(worst, least)
+		}
+	}
+	return worst
+}
+
+func (inv *Inventory) countSelected(option resourcev1.DeviceSubRequest, n Node) (count int) {
+	class := inv.classes[option.DeviceClassName]
+	if class == nil {
+		return 0
+	}
+	for m := range inv.reachable(n, class) {
+		if selected, _ := inv.selects(option.Selectors, m.id.Driver.String(), m.Device); selected {
+			count++
+		}
+	}
+	return count
+}
+
 func (inv *Inventory) meets(n Node, c *resourcev1.ResourceClaim, d *Demand) bool {
 	results, _ := inv.search(n, []*resourcev1.ResourceClaim{c}, d.patience()) // Why has reported any error
 	return len(results) > 0

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,6 +37,9 @@ func (q inquiry) whyNoNode() string {
 	}
 	if reaching := without(wanted, beyondVolumes); len(reaching) > 0 && len(reaching) < len(wanted) {
 		scope, wanted = " within reach of its claim "+findings(wanted, beyondVolumes)[0].Claim, reaching
+	}
+	if equipped := without(wanted, Unequipped); len(equipped) > 0 && len(equipped) < len(wanted) {
+		scope, wanted = " equipped for it"+scope, equipped
 	}
 	groups := groupByCause(wanted)
 	switch {
@@ -130,7 +134,8 @@ func (q inquiry) predicate(group []finding) string {
 	case rules.VolumeBinding, rules.VolumeZone, rules.VolumeRestrictions:
 		return fmt.Sprintf("cannot give it its volumes (%s)", bothWords(first.Reason))
 	case rules.DynamicResources:
-		return fmt.Sprintf("cannot give it its devices (%s)", bothWords(first.Reason))
+		nearest := slices.MinFunc(group, func(a, b finding) int { return cmp.Compare(a.DevicesLacking, b.DevicesLacking) })
+		return fmt.Sprintf("cannot give it its devices (%s)", bothWords(nearest.Reason))
 	}
 	return fmt.Sprintf("%s it (%s)", phrase.Agree(n, "refuses", "refuse"), bothWords(first.Reason))
 }

@@ -72,3 +72,6 @@ func (q inquiry) whyClaimsFail() string {
 
 // beyondVolumes reports whether a refusal is of a node where the pod's volumes are not, or cannot be made.
 func beyondVolumes(r rules.Reason) bool { return byRule(rules.VolumeBinding, rules.VolumeZone)(r) }
+
+// Unequipped reports whether a refusal is of a node that has too few of the devices, rather than too few free.
+func Unequipped(r rules.Reason) bool { return r.DevicesLacking > 0 }

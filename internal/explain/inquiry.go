@@ -154,6 +154,8 @@ func distance(node *v1.Node, reasons []rules.Reason) float64 {
 			total += (1 - float64(Free(s))/float64(s.Requested)) / 2
 		} else if reason.Rule == rules.NodeAffinity {
 			total += 0.6
+		} else if Unequipped(reason) {
+			total += 0.5 + reason.DevicesLacking/2
 		}
 	}
 	if node != nil && ControlPlane(node) {

@@ -22,8 +22,10 @@ import (
 // curedByCopy reports whether an empty, healthy copy of the node may not give this refusal.
 func (a *advisor) curedByCopy(r rules.Reason, node string) bool {
 	switch r.Rule {
-	case rules.NodeUnschedulable, rules.NodePorts, rules.NodeVolumeLimits, rules.DynamicResources:
+	case rules.NodeUnschedulable, rules.NodePorts, rules.NodeVolumeLimits:
 		return true
+	case rules.DynamicResources:
+		return !explain.Unequipped(r)
 	case rules.NodeResourcesFit:
 		return !beyond(r)
 	case rules.TaintToleration:

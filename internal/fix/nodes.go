@@ -51,7 +51,7 @@ func (a *advisor) groups(verdicts []engine.NodeVerdict) []group {
 			key = append(append(key, r.Message...), r.Key...)
 			if r.Rule == rules.TaintToleration || r.Rule == rules.NodeAffinity {
 				key = append(key, r.Detail...)
-			} else if beyond(r) {
+			} else if beyond(r) || explain.Unequipped(r) {
 				key = append(key, '!')
 			}
 		}

@@ -119,7 +119,8 @@ func (f *shortage) suspects(set cluster.NodeSet) {
 }
 
 func (f *shortage) Explain(id cluster.NodeID, reason *Reason) {
-	reason.Detail = f.cluster.Devices.Why(f.supplyOn(id).Demand, f.cluster.Devices.Site(id))
+	inventory, demand := f.cluster.Devices, f.supplyOn(id).Demand
+	reason.Detail, reason.DevicesLacking = inventory.Why(demand, inventory.Site(id)), inventory.Lacking(demand, inventory.Site(id))
 }
 
 // scoreAlternatives compares the nodes by which alternatives they can meet, with those that allocated claims got.

@@ -78,6 +78,8 @@ type Reason struct {
 	Shunned  bool
 	// Claim is the PersistentVolumeClaim, in the pod's namespace, that a rule about volumes blames.
 	Claim string
+	// DevicesLacking is the share of the devices asked for that the node would lack even if it were empty.
+	DevicesLacking float64
 }
 
 // A Shortfall is a resource of which a node has too little. CPU is in millicores.
