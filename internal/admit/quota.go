@@ -2,6 +2,7 @@ package admit
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -144,7 +145,15 @@ func (l *ledger) afford(obj, old metav1.Object, now time.Time) error {
 	if len(accounts) == 0 {
 		return nil
 	}
-	amounts := cost(obj)
+	return l.cover(accounts, cost(obj), now)
+}
+
+// affordMore refuses further amounts for an object that is charged already.
+func (l *ledger) affordMore(obj metav1.Object, amounts v1.ResourceList, now time.Time) error {
+	return l.cover(slices.DeleteFunc(byName(l.quotas), func(a *account) bool { return !inScope(a.ResourceQuota, obj) }), amounts, now)
+}
+
+func (l *ledger) cover(accounts []*account, amounts v1.ResourceList, now time.Time) error {
 	for _, a := range accounts {
 		// Overdue pods can only help, so they are looked for only when help is needed.
 		if len(a.exceeded(a.used, amounts)) == 0 {

@@ -1,9 +1,11 @@
 package admit
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -13,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
 )
 
 // Either annotation, if "true", makes a StorageClass that of the claims that name none.
@@ -94,6 +97,28 @@ func (a *Admitter) permitClaim(claim *v1.PersistentVolumeClaim) error {
 		}
 	}
 	return nil
+}
+
+// permitGrowth judges a claim that asks for more than before. A class that is not known may allow it.
+func (a *Admitter) permitGrowth(claim, old *v1.PersistentVolumeClaim, now time.Time) error {
+	if claim.Spec.Resources.Requests.Storage().Cmp(*old.Spec.Resources.Requests.Storage()) <= 0 {
+		return nil
+	}
+	if err := a.permitClaim(claim); err != nil {
+		return err
+	}
+	name := volume.GetPersistentVolumeClaimClass(claim)
+	if class := a.storageClasses[name]; name == "" || class != nil && !ptr.Deref(class.AllowVolumeExpansion, false) {
+		return errors.New("only dynamically provisioned pvc can be resized and the storageclass that provisions the pvc must support resize")
+	}
+	more := v1.ResourceList{}
+	for resource, before := range claimCost(old) {
+		amount := claimCost(claim)[resource].DeepCopy()
+		if amount.Sub(before); amount.Sign() > 0 {
+			more[resource] = amount
+		}
+	}
+	return a.namespace(claim.Namespace).affordMore(claim, more, now)
 }
 
 // claimCost is what a claim is charged, in all and for its class.
@@ -205,6 +230,7 @@ func (c *checker) storageUpdate(obj, old runtime.Object) {
 		}
 		if was.VolumeName != "" {
 			immutable(c, specPath.Child("volumeName"), spec.VolumeName, was.VolumeName)
+			c.shrinkage(obj, old.(*v1.PersistentVolumeClaim))
 		} else {
 			immutable(c, specPath.Child("resources"), spec.Resources, was.Resources)
 		}
@@ -218,5 +244,13 @@ func (c *checker) storageUpdate(obj, old runtime.Object) {
 		immutable(c, field.NewPath("provisioner"), obj.Provisioner, was.Provisioner)
 		immutable(c, field.NewPath("reclaimPolicy"), obj.ReclaimPolicy, was.ReclaimPolicy)
 		immutable(c, field.NewPath("volumeBindingMode"), obj.VolumeBindingMode, was.VolumeBindingMode)
+	}
+}
+
+// shrinkage lets a bound claim take back part of an expansion that has not happened, and no more.
+func (c *checker) shrinkage(claim, old *v1.PersistentVolumeClaim) {
+	size, capacity := claim.Spec.Resources.Requests.Storage(), old.Status.Capacity.Storage()
+	if size.Cmp(*old.Spec.Resources.Requests.Storage()) < 0 && (capacity.IsZero() || size.Cmp(*capacity) <= 0) {
+		c.add(field.Forbidden(specPath.Child("resources", "requests", "storage"), "field can not be less than status.capacity"))
 	}
 }

@@ -44,6 +44,8 @@ func (a *Admitter) permitUpdate(obj metav1.Object, old runtime.Object, now time.
 	switch obj := obj.(type) {
 	case *schedulingv1.PriorityClass:
 		return a.priorities.permit(obj)
+	case *v1.PersistentVolumeClaim:
+		return a.permitGrowth(obj, old.(*v1.PersistentVolumeClaim), now)
 	case *v1.Pod:
 		// Gaining a deadline is the one update that the server charges to quotas, as it changes the pod's scope.
 		if old := old.(*v1.Pod); old.Spec.ActiveDeadlineSeconds == nil && obj.Spec.ActiveDeadlineSeconds != nil {

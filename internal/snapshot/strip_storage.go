@@ -20,7 +20,7 @@ var storageAnnotations = sets.New(
 func trimStorage(obj runtime.Object) {
 	switch obj := obj.(type) {
 	case *v1.PersistentVolumeClaim:
-		obj.Status = v1.PersistentVolumeClaimStatus{Phase: obj.Status.Phase}
+		obj.Status = v1.PersistentVolumeClaimStatus{Phase: obj.Status.Phase, Capacity: obj.Status.Capacity}
 	case *v1.PersistentVolume:
 		obj.Spec.PersistentVolumeSource, obj.Spec.MountOptions = keptSource(&obj.Spec.PersistentVolumeSource), nil
 		obj.Status = v1.PersistentVolumeStatus{Phase: obj.Status.Phase}
