@@ -120,8 +120,10 @@ func TestWhatIsNotCheckedIsNotPlaced(t *testing.T) {
 
 	c.check(c.Client.ResourceV1().DeviceClasses().Delete(t.Context(), "gpu", metav1.DeleteOptions{}))
 	c.awaitMessage("model", "Insufficient example.com/gpu")
-	c.settle(b)
 	c.want("pods bound", c.bound(), 0)
+	c.want("gauge", b.metric("berth_not_checked_pods"), 1.0)
+	c.remove("db") // the invariants know nothing of disks, and would have it fit
+	c.settle(b)
 }
 
 // The API server accepts this preference, and upstream fails to score it.
