@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -28,6 +29,8 @@ type binding struct {
 	decision engine.Decision
 	node     *v1.Node // as it was when chosen
 	began    time.Time
+	// conditional is false for the few that no version can settle; see handoff.go.
+	conditional bool
 
 	version   string // the condition; empty until it is sent
 	held      bool   // its turn came while a status write was in flight
@@ -40,7 +43,7 @@ type binding struct {
 func (s *scheduler) reserve(p *pending, d engine.Decision, began time.Time) {
 	s.engine.Commit(d)
 	p.status.wanted = nil
-	p.binding = &binding{s: s, p: p, decision: d, node: s.nodes[d.Node], began: began}
+	p.binding = &binding{s: s, p: p, decision: d, node: s.nodes[d.Node], began: began, conditional: p.bindsOnCondition()}
 	p.binding.prepare()
 }
 
@@ -88,7 +91,7 @@ func sameTerms(then, now *v1.Node) bool {
 }
 
 func (b *binding) send(ctx context.Context, api *api) error {
-	if !b.conditional() {
+	if !b.conditional {
 		return b.handOff(ctx, api)
 	}
 	return api.bind(ctx, b.decision.Pod, b.version, b.decision.Node)
@@ -109,7 +112,7 @@ func (b *binding) finish(err error) {
 		b.fail(err)
 		return
 	}
-	if !b.conditional() {
+	if !b.conditional {
 		b.handOffFailed(err)
 		return
 	}
@@ -125,17 +128,24 @@ func (b *binding) finish(err error) {
 		s.setStatus(p, v, rankVerdict)
 		return
 	}
-	// A patch that changes nothing makes no new version, so the text must be new.
-	v.message += fmt.Sprintf(" (at resourceVersion %s)", b.version)
+	v.message += b.voidMark()
 	s.setStatus(p, v, rankVerdict)
 }
 
+// voidMark ends the message that voids the binding. A patch that changes nothing makes no new version, so the text must be new.
+func (b *binding) voidMark() string { return fmt.Sprintf(" (at resourceVersion %s)", b.version) }
+
 // sawUnbound is told of each version of the pod that has no node.
 func (b *binding) sawUnbound() {
-	if b.sent() && b.conditional() && later(b.p.pod.ResourceVersion, b.version) {
-		b.p.status.wanted = nil
-		b.fail(nil)
+	p := b.p
+	if !b.sent() || !b.conditional || !later(p.pod.ResourceVersion, b.version) {
+		return
 	}
+	if !strings.HasSuffix(p.status.stored.message, b.voidMark()) {
+		p.overtaken++
+	}
+	p.status.wanted = nil
+	b.fail(nil)
 }
 
 // sawBound is told when the watch shows the pod on a node.

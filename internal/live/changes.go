@@ -41,8 +41,6 @@ func (s *scheduler) set(obj object) {
 		s.storageChanged(obj)
 	case *resourcev1.ResourceClaim:
 		s.deviceClaimChanged(obj)
-	case *resourcev1.DeviceClass:
-		s.retryUnchecked()
 	}
 }
 
@@ -64,8 +62,6 @@ func (s *scheduler) remove(obj object) {
 		}
 	case *resourcev1.ResourceClaim:
 		s.deviceClaimChanged(obj)
-	case *resourcev1.DeviceClass:
-		s.retryUnchecked()
 	}
 }
 

@@ -22,6 +22,7 @@ type pending struct {
 
 	wait      waitReason
 	binding   *binding  // set exactly while the engine holds a reservation for the pod
+	overtaken int       // how many of its bindings another's write to the pod has voided
 	releases  int       // of its device claims, under way
 	lastError string    // of a binding; one event tells of a run of them
 	refreshed time.Time // when its message was last brought up to date
@@ -75,7 +76,7 @@ func (s *scheduler) decide(p *pending) {
 	if needs := s.notChecked(p.pod); len(needs) > 0 {
 		p.wait = forSupport
 		s.metrics.attempted(p.pod, resultUnschedulable, began)
-		s.report(p, verdict{reason: v1.PodReasonUnschedulable, message: notCheckedMessage(needs)}, rankVerdict)
+		s.report(p, notCheckedVerdict(needs), rankVerdict)
 		return
 	}
 	d := s.engine.Decide(p.pod)
@@ -140,15 +141,6 @@ func (s *scheduler) retryAfter(p *pending, delay time.Duration) {
 	s.after(delay, func() { s.engine.Retry(p.pod) })
 }
 
-// retryUnchecked follows a change that bears on what berth can check.
-func (s *scheduler) retryUnchecked() {
-	for _, p := range s.pending {
-		if p.wait == forSupport {
-			s.engine.Retry(p.pod)
-		}
-	}
-}
-
 // notChecked names what a pod needs and the scheduler cannot judge.
 func (s *scheduler) notChecked(pod *v1.Pod) []string {
 	if tooIntricate(pod) {
@@ -157,6 +149,7 @@ func (s *scheduler) notChecked(pod *v1.Pod) []string {
 	return append(s.engine.NotChecked(pod), s.unwatchedStorage(pod)...)
 }
 
-func notCheckedMessage(needs []string) string {
-	return fmt.Sprintf("NotChecked: the pod needs %s, which berth does not model, so it will not place the pod", strings.Join(needs, ", "))
+func notCheckedVerdict(needs []string) verdict {
+	message := fmt.Sprintf("NotChecked: the pod needs %s, which berth does not model, so it will not place the pod", strings.Join(needs, ", "))
+	return verdict{reason: v1.PodReasonUnschedulable, message: message}
 }

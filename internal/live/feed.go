@@ -120,7 +120,7 @@ func (f *feed) doWithout(ctx context.Context, src *source, err error) {
 			s.post(func() {
 				delete(s.lacking, src.resource)
 				s.mindDevices()
-				s.retryUnchecked()
+				s.sweep.owed = true // for the pods that were NotChecked
 			})
 		}
 	}()

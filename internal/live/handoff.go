@@ -10,21 +10,27 @@ import (
 	"github.com/berth-sched/berth/internal/extender"
 )
 
-// lateBinding is how long room stays reserved for an unconditional binding whose outcome is not known.
-const lateBinding = 10 * time.Second
+const (
+	// lateBinding is how long room stays reserved for an unconditional binding whose outcome is not known.
+	lateBinding = 10 * time.Second
+	// maxOvertaken is how many of a pod's bindings others may void before the next goes without the condition.
+	maxOvertaken = 2
+)
 
-// conditional reports whether the binding depends on the pod's version. That of
-// a pod with extenders cannot: they may bind it themselves, and many write to
-// the pod each time that they are asked, which would void one binding after another.
-func (b *binding) conditional() bool { return b.p.desk == nil }
+// bindsOnCondition reports whether the pod's next binding can depend on its version.
+// Whoever writes to the pod at each attempt would void one binding after another: a
+// busy controller, a webhook on bindings, and many extenders, which may also bind it themselves.
+func (p *pending) bindsOnCondition() bool { return p.desk == nil && p.overtaken < maxOvertaken }
 
 func (b *binding) delegated() bool { return b.p.desk != nil && b.p.desk.panel.Binds() }
 
 // handOff lets the pod's extender bind it, or else binds it whatever its version.
 func (b *binding) handOff(ctx context.Context, api *api) error {
 	pod := b.decision.Pod
-	if handled, err := b.p.desk.panel.Bind(ctx, pod, b.decision.Node); handled {
-		return err
+	if b.delegated() {
+		if handled, err := b.p.desk.panel.Bind(ctx, pod, b.decision.Node); handled {
+			return err
+		}
 	}
 	return api.bind(ctx, pod, "", b.decision.Node)
 }

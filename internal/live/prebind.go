@@ -87,6 +87,7 @@ func (prep *preparation) send(ctx context.Context, api *api) error {
 
 func (prep *preparation) finish(err error) {
 	if err != nil {
+		prep.s.logFailure(prep, nameOf(prep.p.pod), err)
 		prep.giveUp(prep.all[prep.tried-1], err)
 		return
 	}

@@ -94,8 +94,10 @@ func (s *scheduler) dropNomination(p *pending) {
 
 func (*preemption) callType() callType { return callPreemption }
 
-// needed reports whether the preemptor still exists and has no other room.
-func (w *preemption) needed() bool { return w.s.waits(w.p) && w.p.binding == nil }
+// needed reports whether the preemptor still wants room, and has no other.
+func (w *preemption) needed() bool {
+	return w.s.waits(w.p) && w.p.pod.DeletionTimestamp == nil && w.p.binding == nil
+}
 
 func (w *preemption) start() bool {
 	if !w.needed() {

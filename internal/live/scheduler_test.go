@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/component-helpers/storage/volume"
 )
 
 // What involves an API server is tested in lab/e2e.
@@ -25,12 +26,7 @@ func testPod(name, node string) *v1.Pod {
 }
 
 func TestAPanicCostsOnePod(t *testing.T) {
-	s := newScheduler(nil, Options{Logger: slog.New(slog.DiscardHandler)}.withDefaults())
-	s.startDeciding()
-	s.set(&v1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: "node", UID: "node"},
-		Status:     v1.NodeStatus{Allocatable: v1.ResourceList{v1.ResourcePods: resource.MustParse("3")}},
-	})
+	s := decidingWithNode("3")
 	s.set(testPod("resident", "node"))
 	s.set(testPod("reserved", ""))
 	s.decideNext()
@@ -66,6 +62,67 @@ func TestAPanicWhileRefreshingEndsOnlyTheSweep(t *testing.T) {
 	}
 }
 
+// decidingWithNode returns a scheduler whose one node has room for so many pods.
+func decidingWithNode(pods string) *scheduler {
+	s := newScheduler(nil, Options{Logger: slog.New(slog.DiscardHandler)}.withDefaults())
+	s.startDeciding()
+	s.set(&v1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: "node", UID: "node", Labels: map[string]string{"zone": "a"}},
+		Status:     v1.NodeStatus{Allocatable: v1.ResourceList{v1.ResourcePods: resource.MustParse(pods)}},
+	})
+	return s
+}
+
+func TestAPodIsCheckedAgainWhenItsVolumeIsReplaced(t *testing.T) {
+	s := decidingWithNode("1")
+	rest := func() {
+		s.sweep.notBefore = time.Time{}
+		for s.decideNext() || s.refreshNext() {
+			continue
+		}
+	}
+	disk := func(id string) *v1.PersistentVolume {
+		pv := &v1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "disk", UID: types.UID(id)}}
+		pv.Spec.AWSElasticBlockStore = &v1.AWSElasticBlockStoreVolumeSource{VolumeID: id}
+		return pv
+	}
+	odd, pod := disk("aws://zone/no-such-id"), testPod("db", "")
+	pod.Spec.Volumes = []v1.Volume{{Name: "data", VolumeSource: v1.VolumeSource{PersistentVolumeClaim: &v1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}}}
+	s.set(odd)
+	s.set(&v1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "data", UID: "data", Annotations: map[string]string{volume.AnnBindCompleted: "yes"}},
+		Spec:       v1.PersistentVolumeClaimSpec{VolumeName: "disk"},
+		Status:     v1.PersistentVolumeClaimStatus{Phase: v1.ClaimBound},
+	})
+	s.set(pod)
+	rest()
+	p := s.pending[pod.UID]
+	if got := p.status.current().message; !strings.HasPrefix(got, "NotChecked:") || p.attempts != 1 {
+		t.Fatalf("after %d attempts the message is %q, want NotChecked after one", p.attempts, got)
+	}
+	s.remove(odd)
+	s.set(disk("vol-1"))
+	if rest(); p.binding == nil {
+		t.Errorf("the pod has no node, but the message %q", p.status.current().message)
+	}
+}
+
+func TestATerminatingPreemptorEvictsNobody(t *testing.T) {
+	s := decidingWithNode("1")
+	s.set(testPod("victim", "node"))
+	urgent := testPod("urgent", "")
+	urgent.Spec.Priority = new(int32(1))
+	s.set(urgent)
+	s.decideNext()
+	urgent = urgent.DeepCopy()
+	urgent.ResourceVersion, urgent.DeletionTimestamp = "2", new(metav1.Now()) // a finalizer keeps it, as on a Job's pod
+	s.set(urgent)
+	i := slices.IndexFunc(s.urgent.waiting, func(t ticket) bool { return t.write.callType() == callPreemption })
+	if i < 0 || s.urgent.waiting[i].write.start() {
+		t.Error("want an eviction that was queued, and is not sent")
+	}
+}
+
 func TestBackoff(t *testing.T) {
 	var b backoff
 	if got := b.next(apierrors.NewTooManyRequests("", 3)); got != 3*time.Second {
@@ -87,12 +144,7 @@ func TestShortenKeepsCharactersWhole(t *testing.T) {
 }
 
 func TestAPodWithTooManyTermsIsKeptFromTheEngine(t *testing.T) {
-	s := newScheduler(nil, Options{Logger: slog.New(slog.DiscardHandler)}.withDefaults())
-	s.startDeciding()
-	s.set(&v1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: "node", UID: "node", Labels: map[string]string{"zone": "a"}},
-		Status:     v1.NodeStatus{Allocatable: v1.ResourceList{v1.ResourcePods: resource.MustParse("9")}},
-	})
+	s := decidingWithNode("9")
 	loner := func(name, node string, terms int) *v1.Pod {
 		pod, term := testPod(name, node), v1.PodAffinityTerm{LabelSelector: &metav1.LabelSelector{}, TopologyKey: "zone"}
 		anti := &v1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: slices.Repeat([]v1.PodAffinityTerm{term}, terms)}

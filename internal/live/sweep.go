@@ -46,8 +46,12 @@ func (s *scheduler) refreshNext() bool {
 	}
 	p := s.pending[w.todo[0].UID]
 	w.todo = w.todo[1:] // first, since a panic ends the sweep
-	if p != nil && (p.wait == forChange || p.wait == forPause) {
+	switch {
+	case p == nil:
+	case p.wait == forChange, p.wait == forPause:
 		s.guard(p.pod, func() { s.refresh(p, now) })
+	case p.wait == forSupport:
+		s.guard(p.pod, func() { s.recheckNeeds(p) })
 	}
 	w.cost += time.Since(now)
 	if len(w.todo) == 0 {
@@ -56,15 +60,22 @@ func (s *scheduler) refreshNext() bool {
 	return true
 }
 
-// refusedPods puts first those that pause in preempting: the engine does not
-// watch over them, so only the sweep finds room that has come free for them.
+// refusedPods puts first those that pause in preempting or are not checked: the
+// engine does not watch over them, so only the sweep finds that they can go on.
 func (s *scheduler) refusedPods() (pods []*v1.Pod) {
 	for _, p := range s.pending {
-		if p.wait == forPause {
+		if p.wait == forPause || p.wait == forSupport {
 			pods = append(pods, p.pod)
 		}
 	}
 	return append(pods, s.engine.Parked()...)
+}
+
+// recheckNeeds queues a pod that was not checked, if the reasons for that have changed.
+func (s *scheduler) recheckNeeds(p *pending) {
+	if needs := s.notChecked(p.pod); len(needs) == 0 || notCheckedVerdict(needs) != p.status.current() {
+		s.engine.Retry(p.pod)
+	}
 }
 
 func (s *scheduler) refresh(p *pending, now time.Time) {

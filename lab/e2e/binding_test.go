@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"sync"
 	"syscall"
@@ -112,6 +113,24 @@ func TestALateBindingIsVoid(t *testing.T) {
 	c.settle(b)
 }
 
+// berth's own voiding of bindings is no reason to drop their condition.
+func TestBindingsStayConditionalThroughAnOutage(t *testing.T) {
+	c := sharedCluster(t)
+	c.addNodes(1, 1)
+	p := c.proxy()
+	late := make(chan func() int, 1)
+	p.intercept(bindings, func(w http.ResponseWriter, r *http.Request) {
+		if p.count(bindings) == 4 {
+			late <- p.postpone(r)
+		}
+		answer(w, http.StatusGatewayTimeout)
+	})
+	c.run(p.flag)
+	c.create(newPod("web", "1"))
+	c.await("a fifth binding", func() bool { return p.count(bindings) >= 5 })
+	c.want("answer to the fourth", (<-late)(), http.StatusConflict)
+}
+
 func TestALateConditionDoesNotUnbind(t *testing.T) {
 	c := sharedCluster(t)
 	c.addNodes(1, 1)
@@ -180,6 +199,26 @@ func TestPodChangesWhileBinding(t *testing.T) {
 			c.wantEachBindingTold()
 		})
 	}
+}
+
+// The proxy plays a webhook on bindings that notes each on its pod.
+func TestAPodThatIsWrittenToAtEachBindingIsBound(t *testing.T) {
+	c := sharedCluster(t)
+	c.addNodes(1, 1)
+	p := c.proxy()
+	p.intercept(bindings, func(w http.ResponseWriter, r *http.Request) {
+		note := fmt.Appendf(nil, `{"metadata":{"annotations":{"binding":"%d"}}}`, p.count(bindings))
+		must(c.pods.Patch(t.Context(), "web", types.MergePatchType, note, metav1.PatchOptions{}))
+		p.forward.ServeHTTP(w, r)
+	})
+	b := c.run(p.flag)
+	c.create(newPod("web", "1"))
+	c.await("the pod to be bound, or a fourth binding", func() bool { return c.bound() == 1 || p.count(bindings) > 3 })
+	if sent := p.count(bindings); sent != 3 {
+		t.Fatalf("%d bindings were sent, want two on the condition and one without", sent)
+	}
+	c.settle(b)
+	c.wantEachBindingTold()
 }
 
 // One binding, to another node, is in flight; the others wait behind it.
