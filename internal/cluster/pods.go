@@ -226,8 +226,8 @@ func (c *Cluster) charge(p *Pod, sign int) {
 		n.Ports = append(n.Ports, spec.Ports...)
 		p.Cohort.residents.add(p)
 	} else {
-		for _, port := range spec.Ports {
-			n.Ports = without(n.Ports, port)
+		if len(spec.Ports) > 0 {
+			n.recountPorts()
 		}
 		p.Cohort.residents.remove(p)
 	}
@@ -241,6 +241,15 @@ func (c *Cluster) charge(p *Pod, sign int) {
 	}
 	for _, term := range spec.Terms {
 		term.Holders.add(n.ID, int32(sign), c.epoch)
+	}
+}
+
+func (n *Node) recountPorts() {
+	n.Ports = n.Ports[:0]
+	for _, p := range n.pods {
+		if p.charged {
+			n.Ports = append(n.Ports, p.Spec.Ports...)
+		}
 	}
 }
 

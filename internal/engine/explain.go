@@ -98,16 +98,25 @@ func (a *attempt) reasons(n *cluster.Node, known []rules.Reason) []rules.Reason 
 		if f.Rule == rules.NodeAffinity && unnamed && (a.program.Rejection == nil || a.program.Rejection.Rule == f.Rule) || !a.refuses(f, n.ID) {
 			continue
 		}
-		reason := rules.Reason{Rule: f.Rule, Message: f.Message}
-		f.Explain(n.ID, &reason)
-		switch same := indexOfMessage(found, f.Message); {
-		case same < 0:
-			found = append(found, reason)
-		case found[same].Detail != reason.Detail:
-			found[same].Detail += "; " + reason.Detail
-		}
+		found = withReason(found, f, n.ID)
 	}
 	return append(known, slices.DeleteFunc(found, func(r rules.Reason) bool { return indexOfMessage(known, r.Message) >= 0 })...)
+}
+
+// withReason adds a filter's refusal of a node. Those with one message become one reason.
+func withReason(found []rules.Reason, f *rules.Filter, id cluster.NodeID) []rules.Reason {
+	same := indexOfMessage(found, f.Message)
+	if same >= 0 && found[same].Abridged() {
+		return found
+	}
+	reason := rules.Reason{Rule: f.Rule, Message: f.Message}
+	if f.Explain(id, &reason); same < 0 {
+		return append(found, reason)
+	}
+	if found[same].Detail != reason.Detail {
+		found[same].AddDetail(reason.Detail)
+	}
+	return found
 }
 
 func indexOfMessage(reasons []rules.Reason, message string) int {

@@ -147,8 +147,13 @@ func (f *Finder) proposeFor(workload sim.Ref) []set {
 	})
 }
 
+// mostTerms is where the search gives up on a pod: combining changes to its terms, and patching them, costs their square.
+const mostTerms = 200
+
 func (a *advisor) forPod() []set {
 	switch {
+	case len(a.wants)+rules.Intricacy(&a.pod.Spec) > mostTerms:
+		return nil
 	case a.pod.Spec.NodeName != "":
 		return append(each(a.forPin()...), each(a.forKubelet()...)...)
 	case a.cluster.Obstacle(a.pod) != "":

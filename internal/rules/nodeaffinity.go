@@ -1,10 +1,10 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,7 +39,7 @@ func enforceNodes(cc *compiler) {
 	}
 	terms, matching := compileNodeTerms(cc, required.NodeSelectorTerms, make([]error, len(required.NodeSelectorTerms)))
 	cc.allowOnly(matching, NodeAffinity, "node(s) didn't match scheduler-enforced node affinity",
-		func(n *cluster.Node) string { return "the profile's added " + mismatches(n, nil, terms) })
+		func(n *cluster.Node) string { return "the profile's added " + mismatches(n, nil, nil, terms) })
 }
 
 func compileNodeTerms(cc *compiler, sources []v1.NodeSelectorTerm, errs []error) (terms []nodeTerm, matching cluster.NodeSet) {
@@ -66,8 +66,9 @@ func requireNodes(cc *compiler) {
 		cc.selected = cc.both(cc.selected, matching)
 		nameNodes(cc, required.NodeSelectorTerms)
 	}
+	keys := slices.Sorted(maps.Keys(selector))
 	cc.allowOnly(cc.selected, NodeAffinity, "node(s) didn't match Pod's node affinity/selector",
-		func(n *cluster.Node) string { return mismatches(n, selector, terms) })
+		func(n *cluster.Node) string { return mismatches(n, selector, keys, terms) })
 }
 
 // nameNodes narrows the search to the nodes that the terms name, if each of them names some.
@@ -119,9 +120,11 @@ func preferNodes(cc *compiler) {
 		if preferred[i].Weight <= 0 {
 			continue // the API allows 1 to 100, and such a term was not validated
 		}
-		nodes := compileNodeTerm(cc, &preferred[i].Preference, nil).nodes
-		terms = append(terms, weightedSet{nodes, int64(preferred[i].Weight)})
-		cc.setTrait(NodeAffinity, i, nodes)
+		terms = append(terms, weightedSet{compileNodeTerm(cc, &preferred[i].Preference, nil).nodes, int64(preferred[i].Weight)})
+	}
+	terms = cc.condensed(terms)
+	for i, term := range terms {
+		cc.setTrait(NodeAffinity, i, term.nodes)
 	}
 	cc.preferred = terms
 	cc.scorer(Scorer{Rule: NodeAffinity, Scope: Shared,
@@ -132,26 +135,26 @@ func preferNodes(cc *compiler) {
 		}})
 }
 
-func mismatches(n *cluster.Node, selector map[string]string, terms []nodeTerm) string {
-	var texts []string
-	for _, key := range slices.Sorted(maps.Keys(selector)) {
+// mismatches takes the selector's keys in order.
+func mismatches(n *cluster.Node, selector map[string]string, keys []string, terms []nodeTerm) string {
+	var reason Reason
+	for i := 0; i < len(keys) && !reason.Abridged(); i++ {
+		key := keys[i]
 		if value, ok := n.Object.Labels[key]; !ok || value != selector[key] {
-			texts = append(texts, fmt.Sprintf("nodeSelector wants %s=%s, %s", key, selector[key], labelOf(n, key)))
+			reason.AddDetail(fmt.Sprintf("nodeSelector wants %s=%s, %s", key, selector[key], labelOf(n, key)))
 		}
 	}
-	if !slices.ContainsFunc(terms, func(t nodeTerm) bool { return t.nodes.Has(n.ID) }) {
-		for i, term := range terms {
-			subject := "affinity"
-			if len(terms) > 1 {
-				subject = fmt.Sprintf("affinity term %d", i+1)
-			}
-			texts = append(texts, subject+" "+term.mismatch(n))
+	if slices.ContainsFunc(terms, func(t nodeTerm) bool { return t.nodes.Has(n.ID) }) {
+		terms = nil
+	}
+	for i := 0; i < len(terms) && !reason.Abridged(); i++ {
+		subject := "affinity"
+		if len(terms) > 1 {
+			subject = fmt.Sprintf("affinity term %d", i+1)
 		}
+		reason.AddDetail(subject + " " + terms[i].mismatch(n))
 	}
-	if len(texts) == 0 {
-		return "affinity has no terms, and so matches no node"
-	}
-	return strings.Join(texts, "; ")
+	return cmp.Or(reason.Detail, "affinity has no terms, and so matches no node")
 }
 
 func labelOf(n *cluster.Node, key string) string {

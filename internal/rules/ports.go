@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -15,14 +16,14 @@ func hostPorts(cc *compiler) {
 	cc.filter(Filter{
 		Rule: NodePorts, Message: "node(s) didn't have free ports for the requested pod ports", Scope: Local, Curable: true,
 		Suspects:  func(set cluster.NodeSet) { set.Union(cc.Open) },
-		Condition: &portsFree{cluster: cc.cluster, wanted: cc.shape.Ports},
+		Condition: &portsFree{cluster: cc.cluster, wanted: slices.SortedFunc(slices.Values(cc.shape.Ports), comparePorts)},
 	})
 }
 
 type portsFree struct {
 	cluster  *cluster.Cluster
-	wanted   []cluster.HostPort
-	supposed int32 // clashes
+	wanted   []cluster.HostPort // sorted
+	supposed int32              // clashes
 }
 
 func (f *portsFree) Refuse(nodes []cluster.NodeID, refused []bool) {
@@ -58,10 +59,25 @@ func (f *portsFree) clashes(taken []cluster.HostPort) (count int32) {
 }
 
 func (f *portsFree) isWanted(taken cluster.HostPort) bool {
-	return slices.ContainsFunc(f.wanted, func(w cluster.HostPort) bool {
-		return w.Port == taken.Port && w.Protocol == taken.Protocol &&
-			(w.IP == taken.IP || w.IP == cluster.AnyIP || taken.IP == cluster.AnyIP)
-	})
+	if _, found := slices.BinarySearchFunc(f.wanted, taken, comparePortNumbers); !found || taken.IP == cluster.AnyIP {
+		return found
+	}
+	_, onSameAddress := slices.BinarySearchFunc(f.wanted, taken, comparePorts)
+	taken.IP = cluster.AnyIP
+	_, onAllAddresses := slices.BinarySearchFunc(f.wanted, taken, comparePorts)
+	return onSameAddress || onAllAddresses
+}
+
+// comparePortNumbers leaves addresses out.
+func comparePortNumbers(a, b cluster.HostPort) int {
+	if a.Port != b.Port {
+		return cmp.Compare(a.Port, b.Port)
+	}
+	return cmp.Compare(a.Protocol, b.Protocol)
+}
+
+func comparePorts(a, b cluster.HostPort) int {
+	return cmp.Or(comparePortNumbers(a, b), cmp.Compare(a.IP, b.IP))
 }
 
 func describePort(p cluster.HostPort) string {

@@ -58,6 +58,34 @@ func (w weightedSets) sum(nodes []cluster.NodeID, sums []int64) {
 	}
 }
 
+// condensed gives the same sums with few sets, however many there were: set i then holds
+// the nodes whose sum has bit i. Each set is a trait, which costs memory for every class of nodes.
+func (cc *compiler) condensed(w weightedSets) (digits weightedSets) {
+	const few = 16
+	if len(w) <= few {
+		return w
+	}
+	sums := make([]int64, cc.cluster.IDLimit())
+	var nodes []cluster.NodeID
+	for _, set := range w {
+		nodes = set.nodes.AppendTo(nodes[:0])
+		for _, id := range nodes {
+			sums[id] += set.weight
+		}
+	}
+	for id, sum := range sums {
+		for bit := 0; sum>>bit > 0; bit++ {
+			if bit == len(digits) {
+				digits = append(digits, weightedSet{cc.cluster.NoNodes(), 1 << bit})
+			}
+			if sum>>bit&1 == 1 {
+				digits[bit].nodes.Add(cluster.NodeID(id))
+			}
+		}
+	}
+	return digits
+}
+
 // scaleToMax turns raw scores, none negative, into shares of the greatest.
 func scaleToMax(points []int64) {
 	if most := slices.Max(points); most > 0 {
