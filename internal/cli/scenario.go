@@ -129,6 +129,7 @@ func (f *scenarioFlags) read(cmd *cobra.Command) (*scenario, error) {
 	s := &scenario{objects: objects, files: input.Objects, steps: steps, warnings: warnings}
 	s.warn(input.Warnings)
 	s.options = sim.Options{Config: configuration, Startup: f.startup, Seed: f.seed, Namespace: cmp.Or(f.namespace, reader.fallback),
+		Source: manifest.DisplayName(f.source.snapshot),
 		Read: func(files step.Files) ([]manifest.Object, error) {
 			input, err := reader.read(files.Paths, manifest.Options{
 				Recursive: files.Recursive, Kustomizations: files.Kustomizations(), Namespace: files.Namespace,

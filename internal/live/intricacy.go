@@ -2,6 +2,8 @@ package live
 
 import (
 	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/rules"
 )
 
 // maxIntricacy bounds the parts of a pod that each cost time and memory on
@@ -9,26 +11,7 @@ import (
 // large cluster one pod would stall the loop, and then exhaust its memory.
 const maxIntricacy = 1000
 
-func tooIntricate(pod *v1.Pod) bool {
-	n := len(pod.Spec.TopologySpreadConstraints)
-	for _, containers := range [][]v1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i := range containers {
-			n += len(containers[i].Resources.Requests)
-		}
-	}
-	if all := pod.Spec.Affinity; all != nil {
-		if a := all.NodeAffinity; a != nil {
-			n += len(a.PreferredDuringSchedulingIgnoredDuringExecution)
-		}
-		if a := all.PodAffinity; a != nil {
-			n += len(a.RequiredDuringSchedulingIgnoredDuringExecution) + len(a.PreferredDuringSchedulingIgnoredDuringExecution)
-		}
-		if a := all.PodAntiAffinity; a != nil {
-			n += len(a.RequiredDuringSchedulingIgnoredDuringExecution) + len(a.PreferredDuringSchedulingIgnoredDuringExecution)
-		}
-	}
-	return n > maxIntricacy
-}
+func tooIntricate(pod *v1.Pod) bool { return rules.Intricacy(&pod.Spec) > maxIntricacy }
 
 // forEngine returns obj, or for an unbound pod that is too intricate, just
 // enough to queue it. Its terms would slow the decisions of others even while it

@@ -27,7 +27,7 @@ func Text(r io.Reader) io.Reader {
 // Open opens a file, or stdin if the path is "-". It also returns what messages
 // should call the file.
 func Open(path string, stdin io.Reader) (file io.ReadCloser, name string, err error) {
-	name = displayName(path)
+	name = DisplayName(path)
 	switch {
 	case path != stdinPath:
 		file, err = os.Open(path)
@@ -42,7 +42,8 @@ func Open(path string, stdin io.Reader) (file io.ReadCloser, name string, err er
 	return file, name, nil
 }
 
-func displayName(path string) string {
+// DisplayName is what messages call the file at a path.
+func DisplayName(path string) string {
 	if path == stdinPath {
 		return "<stdin>"
 	}
@@ -106,7 +107,7 @@ func expand(paths []string, recursive bool) (files []string, errs Errors) {
 		}
 	}
 	if i := slices.Index(files, stdinPath); i >= 0 && slices.Contains(files[i+1:], stdinPath) {
-		return nil, Errors{fileError(displayName(stdinPath), errors.New("standard input can be read only once"))}
+		return nil, Errors{fileError(DisplayName(stdinPath), errors.New("standard input can be read only once"))}
 	}
 	return files, errs
 }

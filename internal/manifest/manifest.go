@@ -52,7 +52,7 @@ func Read(paths []string, options Options) (Input, error) {
 	}
 	var ifEmpty Errors
 	for _, file := range files {
-		name := displayName(file)
+		name := DisplayName(file)
 		if text, err := readText(file, options.Stdin); err != nil {
 			errs = append(errs, fileError(name, err))
 		} else {

@@ -21,8 +21,7 @@ func (s *store) workloads() []*object {
 //
 // A workload whose status disagrees with the pods at hand comes from a partial or a hand-written
 // snapshot, and one with too many pods would lose some that are bound. Both are put to sleep.
-func (c *Cluster) believeWorkloads() error {
-	missing := 0
+func (c *Cluster) believeWorkloads() {
 	for _, old := range c.workloads() {
 		o, f := new(*old), c.family(old.ref)
 		switch value := o.value.(type) {
@@ -40,12 +39,8 @@ func (c *Cluster) believeWorkloads() error {
 		case *batchv1.Job:
 			c.believeJob(o, value)
 		}
-		if missing += c.shortfall(o); missing > MaxReplicas {
-			return o.errorf("%w", tooMany("missing replicas", missing, MaxReplicas))
-		}
 		c.storeObject(old, o)
 	}
-	return nil
 }
 
 func (c *Cluster) believeDeployment(o *object, value *appsv1.Deployment) {

@@ -22,6 +22,8 @@ import (
 type Options struct {
 	// Config gives the profiles. Its extenders are never asked.
 	Config config.Config
+	// Source is the file that the cluster's objects came from, if any, for errors.
+	Source string
 	// Startup is how long a pod takes from getting its node to being Ready.
 	Startup time.Duration
 	// Seed, unless zero, breaks ties and orders simultaneous events pseudo-randomly.
@@ -163,7 +165,7 @@ func New(objects []runtime.Object, options Options) (*Cluster, error) {
 	c.warned = undo.NewMap[warningKey, struct{}](&c.log)
 	c.skipped = undo.NewMap[string, int](&c.log)
 	if err := c.load(objects); err != nil {
-		return nil, err
+		return nil, located(options.Source, err)
 	}
 	return c, nil
 }

@@ -2,9 +2,13 @@ package sim
 
 import (
 	"fmt"
+	"maps"
 	"sync"
 
 	v1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sched/berth/internal/admit"
+	"github.com/berth-sched/berth/internal/rules"
 )
 
 // The limits of a simulation. Input past one is refused before any work is done on it.
@@ -15,6 +19,10 @@ const (
 	MaxPods = 2_000_000
 	// MaxReplicas is the most pods that the workloads changed by one step may ask for together.
 	MaxReplicas = 500_000
+	// maxIntricacy is the most that [rules.Intricacy] may be for one pod.
+	maxIntricacy = 20_000
+	// maxResources is the most different resources that one pod may ask for. Each can be a reason on every node.
+	maxResources = 250
 )
 
 // maxPodsMade bounds the pods made in one section. Loops are caught long before;
@@ -23,6 +31,35 @@ const maxPodsMade = 4 * MaxReplicas
 
 func tooMany(what string, count, limit int) error {
 	return fmt.Errorf("%d %s are more than the limit of %d", count, what, limit)
+}
+
+// checkIntricacy refuses a pod or a template that would cost too much on every node.
+func checkIntricacy(ref Ref, value apiObject) error {
+	spec := admit.PodSpecOf(value)
+	if spec == nil {
+		return nil
+	}
+	count := rules.Intricacy(spec)
+	if count > maxIntricacy {
+		return fmt.Errorf("%s: %w", ref, tooMany("affinity terms, spread constraints and resource requests", count, maxIntricacy))
+	}
+	if count := countResources(spec); count > maxResources {
+		return fmt.Errorf("%s: %w", ref, tooMany("resources", count, maxResources))
+	}
+	return nil
+}
+
+// countResources returns how many different resources a pod asks for. In a template, a limit stands for a request.
+func countResources(spec *v1.PodSpec) int {
+	names := v1.ResourceList{}
+	maps.Copy(names, spec.Overhead)
+	for _, containers := range [][]v1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			maps.Copy(names, containers[i].Resources.Requests)
+			maps.Copy(names, containers[i].Resources.Limits)
+		}
+	}
+	return len(names)
 }
 
 // checkDemand refuses a step whose workloads ask for more pods than the limit, before any is made.
@@ -70,6 +107,17 @@ func demand(o *object) int {
 		return jobDemand(o)
 	}
 	return o.replicas()
+}
+
+// checkShortfall refuses to start a snapshot whose workloads lack more pods than the limit.
+func (c *Cluster) checkShortfall(workloads []*object) error {
+	missing := 0
+	for _, o := range workloads {
+		if missing += c.shortfall(o); missing > MaxReplicas {
+			return located(c.options.Source, o.errorf("%w", tooMany("missing replicas", missing, MaxReplicas)))
+		}
+	}
+	return nil
 }
 
 // shortfall is how many more pods than it has a workload of a snapshot asks for.

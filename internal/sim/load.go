@@ -50,6 +50,12 @@ func (c *Cluster) load(objects []runtime.Object) error {
 		if !ok {
 			continue
 		}
+		// A live cluster's API server bounds its objects, and one odd pod must not stop a rebalancer.
+		if c.options.Source != "" {
+			if err := checkIntricacy(ref, value); err != nil {
+				return err
+			}
+		}
 		if value.GetUID() == "" {
 			value.SetUID(madeUpUID(ref))
 		}
@@ -74,7 +80,8 @@ func (c *Cluster) load(objects []runtime.Object) error {
 	c.budgets.rebuild(&c.store)
 	c.believeDevices()
 	c.admitArrivals()
-	return c.believeWorkloads()
+	c.believeWorkloads()
+	return nil
 }
 
 func madeUpUID(ref Ref) types.UID { return types.UID(ref.Namespace + "/" + ref.String()) }
@@ -158,6 +165,10 @@ func newNamespace(name string) *v1.Namespace {
 // resume takes up what was going on when the snapshot was made. Bound pods are
 // left where they are, unless they were on their way out.
 func (c *Cluster) resume() error {
+	workloads := c.workloads()
+	if err := c.checkShortfall(workloads); err != nil {
+		return err
+	}
 	var leaving []*pod
 	for _, p := range c.pods {
 		if _, ends := eviction.RunTime(p.Pod); p.terminating() || p.running() && (ends || c.down[p.node()]) {
@@ -176,7 +187,7 @@ func (c *Cluster) resume() error {
 		}
 	}
 	c.remakeClaims()
-	for _, o := range c.workloads() {
+	for _, o := range workloads {
 		c.dirty.add(o.ref)
 		if o.ref.Kind == kindDaemonSet {
 			c.resumeDaemonSet(o)

@@ -28,6 +28,9 @@ func (c *Cluster) create(value apiObject, source string) {
 		c.reject(ref, source, err)
 		return
 	}
+	if c.err = cmp.Or(c.err, checkIntricacy(ref, value)); c.err != nil {
+		return
+	}
 	c.section.written = append(c.section.written, ref)
 	if pod, ok := value.(*v1.Pod); ok {
 		c.addPod(pod, source)
@@ -43,6 +46,9 @@ func (c *Cluster) create(value apiObject, source string) {
 func (c *Cluster) update(ref Ref, value apiObject, source string) bool {
 	if err := c.api.Update(value, c.find(ref), c.clock.Now()); err != nil {
 		c.reject(ref, source, err)
+		return false
+	}
+	if c.err = cmp.Or(c.err, checkIntricacy(ref, value)); c.err != nil {
 		return false
 	}
 	c.section.written = append(c.section.written, ref)
