@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -36,7 +37,16 @@ type consultation struct {
 // consult keeps p off the queue until its extenders have answered.
 func (s *scheduler) consult(p *pending, advice engine.Advice, began time.Time) {
 	p.wait = forExtenders
-	p.desk.questions.push(&consultation{s: s, p: p, advice: advice, began: began}, p.priority())
+	p.desk.questions.push(&consultation{s: s, p: p, advice: advice, began: began}, p.questionRank())
+}
+
+// questionRank puts the pods that extenders have refused last, in turn. They
+// come back on a timer, so enough of them would keep lesser pods waiting for ever.
+func (p *pending) questionRank() int32 {
+	if p.spurned {
+		return math.MinInt32
+	}
+	return p.priority()
 }
 
 // needsAdvice reports whether the extenders have a say in a decision made without them.
@@ -178,6 +188,7 @@ func (c *consultation) conclude(d engine.Decision) {
 	if d.Nominated == "" {
 		c.s.dropNomination(c.p)
 	}
+	c.p.spurned = true
 	c.putOff(verdictOf(d))
 }
 

@@ -23,6 +23,7 @@ type pending struct {
 	wait      waitReason
 	binding   *binding  // set exactly while the engine holds a reservation for the pod
 	overtaken int       // how many of its bindings another's write to the pod has voided
+	spurned   bool      // its last attempt ended in its extenders' refusal
 	releases  int       // of its device claims, under way
 	lastError string    // of a binding; one event tells of a run of them
 	refreshed time.Time // when its message was last brought up to date
@@ -90,6 +91,7 @@ func (s *scheduler) decide(p *pending) {
 
 // act carries out the decision of an attempt.
 func (s *scheduler) act(p *pending, d engine.Decision, began time.Time) {
+	p.spurned = false
 	s.giveUpClaim(p, d)
 	switch {
 	case waitsForClaims(d): // like kube-scheduler, which says nothing yet
