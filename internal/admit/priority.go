@@ -79,3 +79,12 @@ func (p *priorityClasses) resolve(spec *v1.PodSpec) error {
 	}
 	return nil
 }
+
+// Priority returns the value of a PriorityClass, stored or built in.
+func (a *Admitter) Priority(class string) (int32, bool) {
+	spec := v1.PodSpec{PriorityClassName: class}
+	if err := a.priorities.resolve(&spec); err != nil {
+		return 0, false
+	}
+	return *spec.Priority, true
+}

@@ -73,3 +73,11 @@ func (e *Engine) Sought(pod *v1.Pod) *cluster.Query {
 	defer e.dismiss(s)
 	return e.attempt(s.pod).program.Sought
 }
+
+// ShapeOf returns a key that pods share if the rules are compiled alike for them, as a workload's
+// replicas do. They may still differ in the node that they name, and in their claims.
+func (e *Engine) ShapeOf(pod *v1.Pod) string {
+	s := e.subject(pod)
+	defer e.dismiss(s)
+	return string(e.cluster.ShapeKey(s.pod))
+}

@@ -1,7 +1,6 @@
 package rehearse
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -73,7 +72,7 @@ func Repeat(first *sim.Result, seed uint64, count int, run func(seed uint64) (*s
 			seen[object] = tally(earlier, outcome)
 		}
 	}
-	for _, object := range slices.SortedFunc(maps.Keys(notable), CompareRefs) {
+	for _, object := range slices.SortedFunc(maps.Keys(notable), sim.CompareRefs) {
 		slices.SortStableFunc(seen[object], func(a, b Outcome) int { return b.Trials - a.Trials })
 		trials.Fates = append(trials.Fates, Fate{Object: object, Outcomes: seen[object]})
 	}
@@ -122,9 +121,4 @@ func outcomes(result *sim.Result, notable map[sim.Ref]bool) map[sim.Ref]Outcome 
 		})
 	}
 	return all
-}
-
-// CompareRefs orders objects by namespace, kind and name.
-func CompareRefs(a, b sim.Ref) int {
-	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 }

@@ -87,7 +87,7 @@ func (p *page) impactRows(cases []rehearse.Case, verb string) []row {
 			causes[impact] = append(causes[impact], c.Name)
 		}
 	}
-	slices.SortStableFunc(impacts, func(a, b rehearse.Impact) int { return rehearse.CompareRefs(a.Workload, b.Workload) })
+	slices.SortStableFunc(impacts, func(a, b rehearse.Impact) int { return sim.CompareRefs(a.Workload, b.Workload) })
 	return each(impacts, func(impact rehearse.Impact) row {
 		note := verb + " " + p.list(causes[impact])
 		if impact.Message != "" {

@@ -28,7 +28,7 @@ const mostBarePods = 20
 
 // merge returns the workloads in order. On a page that is not wide, a crowd of bare pods shares one row.
 func (p *page) merge(byRef map[sim.Ref]*workload) []*workload {
-	all := slices.SortedFunc(maps.Values(byRef), func(a, b *workload) int { return rehearse.CompareRefs(a.ref, b.ref) })
+	all := slices.SortedFunc(maps.Values(byRef), func(a, b *workload) int { return sim.CompareRefs(a.ref, b.ref) })
 	isBare := func(w *workload) bool { return w.ref.Kind == "Pod" }
 	owned := slices.DeleteFunc(slices.Clone(all), isBare)
 	if p.wide || len(all)-len(owned) <= mostBarePods {

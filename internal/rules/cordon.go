@@ -11,7 +11,7 @@ import (
 func cordon(cc *compiler) {
 	cordoned := cc.cluster.CordonedNodes()
 	taint := v1.Taint{Key: v1.TaintNodeUnschedulable, Effect: v1.TaintEffectNoSchedule}
-	if len(cordoned) == 0 || tolerates(cc.shape.Tolerations, taint) {
+	if len(cordoned) == 0 || Tolerates(cc.shape.Tolerations, taint) {
 		return
 	}
 	cc.allowOnly(cc.allBut(cc.setOf(cordoned)), NodeUnschedulable, "node(s) were unschedulable",

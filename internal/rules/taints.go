@@ -65,7 +65,8 @@ func repels(taint v1.Taint, tolerations tolerance.Index) bool {
 	return taint.Effect == v1.TaintEffectPreferNoSchedule && !tolerations.Tolerates(taint)
 }
 
-func tolerates(tolerations []v1.Toleration, taint v1.Taint) bool {
+// Tolerates reports whether one of the tolerations matches the taint, whatever its effect.
+func Tolerates(tolerations []v1.Toleration, taint v1.Taint) bool {
 	return tolerance.Of(tolerations).Tolerates(taint)
 }
 

@@ -106,7 +106,7 @@ func (c *Cluster) outdateEditedBudgets(written []Ref) {
 
 // refreshBudgets brings every budget's status up to date, and reports whether any was behind.
 func (c *Cluster) refreshBudgets() bool {
-	stale := c.staleBudgets.Sorted(compareRefs)
+	stale := c.staleBudgets.Sorted(CompareRefs)
 	for _, ref := range stale {
 		c.refreshBudget(ref)
 	}
@@ -131,7 +131,7 @@ func (c *Cluster) refreshBudget(ref Ref) {
 // replicasUnder adds up the replicas of the workloads that a budget covers.
 func (c *Cluster) replicasUnder(b *budget) (int32, error) {
 	total := 0
-	for _, workload := range slices.SortedFunc(maps.Keys(b.workloads), compareRefs) {
+	for _, workload := range slices.SortedFunc(maps.Keys(b.workloads), CompareRefs) {
 		counts := c.replicas[workload]
 		switch o := c.get(workload); {
 		case workload.Kind == kindJob || workload.Kind == kindDaemonSet:
@@ -149,7 +149,7 @@ func (c *Cluster) replicasUnder(b *budget) (int32, error) {
 
 // budgetsOver returns the budgets that cover a pod, up to date. A status that no controller has ever written is not believed.
 func (c *Cluster) budgetsOver(p *pod) []*policyv1.PodDisruptionBudget {
-	covering := slices.SortedFunc(c.budgets.covering(p.Pod), func(a, b *budget) int { return compareRefs(a.ref, b.ref) })
+	covering := slices.SortedFunc(c.budgets.covering(p.Pod), func(a, b *budget) int { return CompareRefs(a.ref, b.ref) })
 	budgets := make([]*policyv1.PodDisruptionBudget, len(covering))
 	for i, b := range covering {
 		value := budgetOf(c.get(b.ref))

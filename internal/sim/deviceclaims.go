@@ -64,7 +64,7 @@ func (c *Cluster) makeOwedDeviceClaims() bool {
 	}
 	c.deviceClaimsDue = false
 	owed := podSet{}
-	for _, ref := range c.claimless.Sorted(compareRefs) {
+	for _, ref := range c.claimless.Sorted(CompareRefs) {
 		if p := c.pods[ref]; p != nil && p.waiting() {
 			owed[p.serial] = p
 		}
@@ -163,7 +163,7 @@ func (c *Cluster) writeDevicePlan(d engine.Decision) {
 		claim := g.Applied(c.deviceClaim(g.Claim.Namespace, g.Claim.Name), d.Pod)
 		if c.putDeviceClaim(claim); len(claim.Status.ReservedFor) > resourcev1.ResourceClaimReservedForMaxSize {
 			ref := deviceClaimRef(claim.Namespace, claim.Name)
-			c.warn(WarnNotChecked, ref, c.sourceOf(ref), "more than %d pods share it, and a cluster would leave the rest Pending", resourcev1.ResourceClaimReservedForMaxSize)
+			c.warn(WarnNotChecked, ref, c.SourceOf(ref), "more than %d pods share it, and a cluster would leave the rest Pending", resourcev1.ResourceClaimReservedForMaxSize)
 		}
 	}
 }

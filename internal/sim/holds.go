@@ -26,7 +26,7 @@ type hold struct {
 }
 
 func compareHoldKeys(a, b holdKey) int {
-	return cmp.Or(compareRefs(a.owner, b.owner), cmp.Compare(a.node, b.node))
+	return cmp.Or(CompareRefs(a.owner, b.owner), cmp.Compare(a.node, b.node))
 }
 
 // held reports whether the controller must make no pods.
@@ -97,7 +97,7 @@ func (c *Cluster) secondChances() {
 	for _, key := range c.holds.Sorted(compareHoldKeys) {
 		c.release(key)
 	}
-	for _, ref := range c.spared.Sorted(compareRefs) {
+	for _, ref := range c.spared.Sorted(CompareRefs) {
 		c.spared.Delete(ref)
 		if p := c.pods[ref]; p != nil && p.bound() {
 			c.watchPod(p)

@@ -114,5 +114,5 @@ func (c *Cluster) Held() []Ref {
 	for _, h := range c.holds.All() {
 		held[h.workload] = true
 	}
-	return slices.SortedFunc(maps.Keys(held), compareRefs)
+	return slices.SortedFunc(maps.Keys(held), CompareRefs)
 }

@@ -63,6 +63,6 @@ func (c *Cluster) cutLoop(spared *pod, workload Ref, message string) {
 	c.spared.Set(spared.ref(), struct{}{})
 	if key := (Problem{Kind: EvictionLoop, Object: workload}); !c.section.reported[key] {
 		c.section.reported[key] = true
-		c.mishap(Problem{Kind: EvictionLoop, Object: workload, Message: message, Source: c.sourceOf(workload)})
+		c.mishap(Problem{Kind: EvictionLoop, Object: workload, Message: message, Source: c.SourceOf(workload)})
 	}
 }

@@ -128,7 +128,8 @@ func namespaceRef(name string) Ref { return Ref{Kind: kindNamespace, Name: name}
 
 func podRef(pod *v1.Pod) Ref { return Ref{Kind: kindPod, Namespace: pod.Namespace, Name: pod.Name} }
 
-func compareRefs(a, b Ref) int {
+// CompareRefs orders objects by namespace, kind and name.
+func CompareRefs(a, b Ref) int {
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 }
 

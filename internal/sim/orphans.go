@@ -29,7 +29,7 @@ func (c *Cluster) adoptOrphans(written []Ref) {
 		return
 	}
 	claimants := c.claimants(fresh)
-	for _, ref := range slices.SortedFunc(maps.Keys(c.looseSets), compareRefs) {
+	for _, ref := range slices.SortedFunc(maps.Keys(c.looseSets), CompareRefs) {
 		set := c.get(ref)
 		if o := firstClaimant(claimants, set.value, func(o *object) bool {
 			return o.ref.Kind == kindDeployment && (fresh[o.ref] || fresh[set.ref])
@@ -66,7 +66,7 @@ func (c *Cluster) claimants(fresh map[Ref]bool) selectorIndex[*object] {
 // firstClaimant returns the first by name of the workloads that select the orphan and claim it, or nil.
 func firstClaimant(claimants selectorIndex[*object], orphan metav1.Object, claims func(*object) bool) (first *object) {
 	for o := range claimants.matching(orphan) {
-		if claims(o) && (first == nil || compareRefs(o.ref, first.ref) < 0) {
+		if claims(o) && (first == nil || CompareRefs(o.ref, first.ref) < 0) {
 			first = o
 		}
 	}

@@ -27,7 +27,7 @@ func (c *Cluster) Result() *Result {
 	for _, p := range pods {
 		r.Pods = append(r.Pods, c.describe(p))
 		if p.owner.Kind == kindStatefulSet && p.terminating() && p.changed && c.down[p.node()] && (p.foreign || c.get(p.owner) != nil) {
-			r.Warnings = append(r.Warnings, Warning{Code: WarnNotReplaced, Object: p.workload, Source: c.sourceOf(p.workload), Message: fmt.Sprintf(
+			r.Warnings = append(r.Warnings, Warning{Code: WarnNotReplaced, Object: p.workload, Source: c.SourceOf(p.workload), Message: fmt.Sprintf(
 				"%s keeps its name while it is terminating on %s, which is down, so the StatefulSet cannot replace it", p.Name, p.node())})
 		}
 	}

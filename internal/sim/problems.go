@@ -40,7 +40,7 @@ func (c *Cluster) standingProblems(withOld bool) []Problem {
 		}
 		if message := c.whyWaiting(p); message != "" {
 			reported[p.workload] = true
-			problems = append(problems, Problem{Kind: Unschedulable, Object: p.workload, Message: message, Source: c.sourceOf(p.workload)})
+			problems = append(problems, Problem{Kind: Unschedulable, Object: p.workload, Message: message, Source: c.SourceOf(p.workload)})
 		}
 	}
 	return problems
@@ -49,7 +49,7 @@ func (c *Cluster) standingProblems(withOld bool) []Problem {
 // stalledWorkloads returns the rollouts that have not finished, and the controllers whose pods are rejected.
 func (c *Cluster) stalledWorkloads() []Problem {
 	var problems []Problem
-	for _, ref := range slices.SortedFunc(maps.Keys(c.rolling), compareRefs) {
+	for _, ref := range slices.SortedFunc(maps.Keys(c.rolling), CompareRefs) {
 		if o := c.get(ref); !rollsByHand(o) {
 			problems = append(problems, Problem{Kind: RolloutStuck, Object: ref, Message: c.whyStuck(o), Source: o.source})
 		}
@@ -58,7 +58,7 @@ func (c *Cluster) stalledWorkloads() []Problem {
 	for _, key := range c.holds.Sorted(compareHoldKeys) {
 		if h, _ := c.holds.Get(key); !reported[h.workload] {
 			reported[h.workload] = true
-			problems = append(problems, Problem{Kind: Rejected, Object: h.workload, Message: h.message, Source: c.sourceOf(h.workload)})
+			problems = append(problems, Problem{Kind: Rejected, Object: h.workload, Message: h.message, Source: c.SourceOf(h.workload)})
 		}
 	}
 	return problems

@@ -123,7 +123,7 @@ func (c *Cluster) provision(claim *v1.PersistentVolumeClaim, class *storagev1.St
 	size := claim.Spec.Resources.Requests.Storage()
 	var first *object
 	for _, o := range c.objects[kindCapacity] {
-		if (first == nil || compareRefs(o.ref, first.ref) < 0) && hasRoomFor(o.value.(*storagev1.CSIStorageCapacity), class, node, size) {
+		if (first == nil || CompareRefs(o.ref, first.ref) < 0) && hasRoomFor(o.value.(*storagev1.CSIStorageCapacity), class, node, size) {
 			first = o
 		}
 	}

@@ -10,7 +10,7 @@ import (
 func (c *Cluster) recreateEach(action step.Recreate) error {
 	refs, err := c.resolve(action.Target, false)
 	for _, ref := range refs {
-		old, source := c.find(ref), c.sourceOf(ref)
+		old, source := c.find(ref), c.SourceOf(ref)
 		if old == nil {
 			continue // it went with an earlier one
 		}

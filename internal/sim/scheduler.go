@@ -78,7 +78,7 @@ func (c *Cluster) admitArrivals() {
 	})
 	for i, p := range pods {
 		if len(notChecked[i]) > 0 {
-			c.warn(WarnNotChecked, p.workload, c.sourceOf(p.workload),
+			c.warn(WarnNotChecked, p.workload, c.SourceOf(p.workload),
 				"placed without regard to %s", strings.Join(notChecked[i], ", "))
 		}
 	}

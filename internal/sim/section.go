@@ -39,7 +39,7 @@ func (c *Cluster) openSection(section Section, source string) {
 func (c *Cluster) closeSection(end time.Time, atRest bool) {
 	s := c.section
 	s.Took = end.Sub(s.start)
-	for _, ref := range slices.SortedFunc(maps.Keys(s.changes), compareRefs) {
+	for _, ref := range slices.SortedFunc(maps.Keys(s.changes), CompareRefs) {
 		s.Workloads = append(s.Workloads, *s.changes[ref])
 	}
 	s.Problems = slices.Clone(c.mishaps[s.firstMishap:])
@@ -97,8 +97,8 @@ func (c *Cluster) warn(code string, object Ref, source, format string, args ...a
 	}
 }
 
-// sourceOf returns the file and line that an object was last applied from, if any.
-func (c *Cluster) sourceOf(ref Ref) string {
+// SourceOf returns the file and line that an object was last applied from, or "".
+func (c *Cluster) SourceOf(ref Ref) string {
 	if p := c.pods[ref]; p != nil {
 		return p.source
 	}

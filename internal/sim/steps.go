@@ -169,7 +169,7 @@ func (c *Cluster) selected(kind, namespace string, target step.Target) []Ref {
 			refs = append(refs, ref)
 		}
 	}
-	slices.SortFunc(refs, compareRefs)
+	slices.SortFunc(refs, CompareRefs)
 	return refs
 }
 

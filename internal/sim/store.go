@@ -97,7 +97,7 @@ func (s *store) list(kind, namespace string) []*object {
 			found = append(found, o)
 		}
 	}
-	slices.SortFunc(found, func(a, b *object) int { return compareRefs(a.ref, b.ref) })
+	slices.SortFunc(found, func(a, b *object) int { return CompareRefs(a.ref, b.ref) })
 	return found
 }
 
@@ -110,7 +110,7 @@ func (s *store) replicaSetsOf(deployment Ref) []*object {
 		if order := revisionNumber(a) - revisionNumber(b); order != 0 {
 			return order
 		}
-		return compareRefs(a.ref, b.ref)
+		return CompareRefs(a.ref, b.ref)
 	})
 }
 

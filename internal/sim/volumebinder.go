@@ -41,7 +41,7 @@ func (c *Cluster) noteStorage(old, now *object) {
 }
 
 func sortedObjects(objects map[Ref]*object) []*object {
-	return slices.SortedFunc(maps.Values(objects), func(a, b *object) int { return compareRefs(a.ref, b.ref) })
+	return slices.SortedFunc(maps.Values(objects), func(a, b *object) int { return CompareRefs(a.ref, b.ref) })
 }
 
 // runVolumeController does all its work, and reports whether it had any. Volumes go

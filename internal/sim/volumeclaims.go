@@ -88,7 +88,7 @@ func (c *Cluster) makeEphemeralClaim(pod *v1.Pod, ref Ref, template *v1.Persiste
 		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(pod, v1.SchemeGroupVersion.WithKind(kindPod))},
 	}
 	if err := c.makeClaim(ref, meta, &template.Spec); err != nil && c.section != nil {
-		c.reject(ref, c.sourceOf(c.WorkloadOf(pod)), err)
+		c.reject(ref, c.SourceOf(c.WorkloadOf(pod)), err)
 	}
 }
 
