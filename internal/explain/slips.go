@@ -59,17 +59,17 @@ func Meant(wanted Label, all Labels) (Label, bool) {
 		value, ok := Slip(wanted.Value, values)
 		return Label{wanted.Key, value}, ok
 	}
-	key, ok := slipOfKey(wanted.Key, all.keys(func(value string) bool { return value == wanted.Value }))
+	key, ok := SlipOfKey(wanted.Key, all.keys(func(value string) bool { return value == wanted.Value }))
 	return Label{key, wanted.Value}, ok
 }
 
 // MeantKey is [Meant] for a key alone.
 func MeantKey(key string, all Labels) (string, bool) {
-	return slipOfKey(key, all.keys(func(string) bool { return true }))
+	return SlipOfKey(key, all.keys(func(string) bool { return true }))
 }
 
-// slipOfKey also takes a missing or outdated prefix for a slip: "zone" for "topology.kubernetes.io/zone".
-func slipOfKey(key string, known []string) (string, bool) {
+// SlipOfKey is [Slip] for a label's key. It also takes a missing or outdated prefix for a slip: "zone" for "topology.kubernetes.io/zone".
+func SlipOfKey(key string, known []string) (string, bool) {
 	if meant, ok := Slip(key, known); ok || slices.Contains(known, key) {
 		return meant, ok
 	}
@@ -84,14 +84,13 @@ func slipOfKey(key string, known []string) (string, bool) {
 }
 
 // Slip returns the known word that an unknown one is a slip of the finger away from. It is stricter
-// than a hint, as a fix is built on it: two words that are equally near, such as zone-a and zone-b, give none.
+// than a hint, as a fix is built on it: two words that are equally near give none.
 func Slip(word string, known []string) (string, bool) {
-	const mostEdits = 2
 	edits := func(other string) int {
 		return levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(other))
 	}
 	meant, ok := suggest.Nearest(word, known)
-	if !ok || slices.Contains(known, word) || edits(meant) > mostEdits ||
+	if !ok || slices.Contains(known, word) || !suggest.IsSlip(word, meant) ||
 		slices.ContainsFunc(known, func(other string) bool { return other != meant && edits(other) <= edits(meant) }) {
 		return "", false
 	}

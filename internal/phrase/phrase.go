@@ -42,3 +42,12 @@ func Capital(text string) string {
 	first := min(1, len(text))
 	return strings.ToUpper(text[:first]) + text[first:]
 }
+
+// SomeOf is [Some] for the names of the items.
+func SomeOf[T any](items []T, name func(T) string) string {
+	names := make([]string, len(items))
+	for i, item := range items {
+		names[i] = name(item)
+	}
+	return Some(names)
+}

@@ -9,6 +9,8 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/utils/ptr"
+
+	"github.com/berth-sched/berth/internal/phrase"
 )
 
 func preemptibleJob(s *survey, w *subject) []finding {
@@ -29,7 +31,7 @@ func preemptibleJob(s *survey, w *subject) []finding {
 		return nil
 	}
 	return []finding{w.found("priorityClassName", "its pods have priority %d, so those of PriorityClass %s can preempt them: "+
-		"the work is lost, and counts as a failure against backoffLimit", priority, some(above, itself))}
+		"the work is lost, and counts as a failure against backoffLimit", priority, phrase.Some(above))}
 }
 
 // expectsDisruption reports whether the Job's author has said what a preemption means for it.

@@ -1,13 +1,13 @@
 package warn
 
 import (
+	"fmt"
 	"maps"
-	"path"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth-sched/berth/internal/suggest"
+	"github.com/berth-sched/berth/internal/explain"
 )
 
 // labelIndex finds objects by their labels, so that a selector need not try them all.
@@ -56,21 +56,12 @@ func (x *labelIndex[T]) any(demands []demand, matches func(T) bool) bool {
 // mostToCompare keeps the search for a near miss from growing with the cluster, as one among host names would.
 const mostToCompare = 500
 
-// keyLike returns the key that a missing one was probably meant to be: one a
-// slip away, or with the same name after another prefix, as "zone" has.
+// keyLike returns the key that a missing one was probably meant to be.
 func (x *labelIndex[T]) keyLike(missing string) (string, bool) {
 	if len(x.having) > mostToCompare {
 		return "", false
 	}
-	keys := slices.Sorted(maps.Keys(x.having))
-	if key, ok := slipFrom(missing, keys); ok {
-		return key, true
-	}
-	i := slices.IndexFunc(keys, func(key string) bool { return path.Base(key) == path.Base(missing) })
-	if i < 0 {
-		return "", false
-	}
-	return keys[i], true
+	return explain.SlipOfKey(missing, slices.Sorted(maps.Keys(x.having)))
 }
 
 // valueLike returns the value of a key that a missing one was probably meant to be.
@@ -78,15 +69,12 @@ func (x *labelIndex[T]) valueLike(key, missing string) (string, bool) {
 	if len(x.having[key]) > mostToCompare {
 		return "", false
 	}
-	return slipFrom(missing, slices.Sorted(maps.Keys(x.having[key])))
+	return explain.Slip(missing, slices.Sorted(maps.Keys(x.having[key])))
 }
 
-// slipFrom returns the word that is at most a typo away. A shared prefix makes
-// any two keys look alike, so their names must be near too.
-func slipFrom(word string, valid []string) (string, bool) {
-	nearest, ok := suggest.Nearest(word, valid)
-	if ok {
-		_, ok = suggest.Nearest(path.Base(word), []string{path.Base(nearest)})
+func didYouMean(word string, ok bool) string {
+	if !ok {
+		return ""
 	}
-	return nearest, ok && suggest.IsSlip(word, nearest)
+	return fmt.Sprintf("; did you mean %q?", word)
 }

@@ -6,6 +6,8 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/berth-sched/berth/internal/phrase"
 )
 
 // noRequests goes by the admitted pod, since a limit or a LimitRange may supply the requests.
@@ -35,7 +37,7 @@ func noRequests(_ *survey, w *subject) []finding {
 			"and is among the first to be evicted when memory runs short")}
 	}
 	return []finding{w.found(field, "no cpu or memory is requested for %s, so the scheduler keeps no room for that part of the pod",
-		some(lacking, func(name string) string { return "container " + strconv.Quote(name) }))}
+		phrase.SomeOf(lacking, func(name string) string { return "container " + strconv.Quote(name) }))}
 }
 
 // leastMemory is in bytes. Nothing runs in less, so an amount below it has the wrong unit.

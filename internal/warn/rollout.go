@@ -1,11 +1,14 @@
 package warn
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/berth-sched/berth/internal/phrase"
 	"github.com/berth-sched/berth/internal/sim"
 	"github.com/berth-sched/berth/internal/step"
 )
@@ -100,7 +103,7 @@ func tryRestart(c *sim.Cluster, workload sim.Ref) (stall string, err error) {
 		}
 		for _, problem := range sections[0].Problems {
 			if problem.Kind == sim.RolloutStuck && problem.Object == workload {
-				stall = problem.Message
+				stall = briefly(problem.Message)
 			}
 		}
 		if rejection := c.Standing(workload).Rejection; stall != "" && rejection != "" {
@@ -111,6 +114,15 @@ func tryRestart(c *sim.Cluster, workload sim.Ref) (stall string, err error) {
 	return stall, err
 }
 
+var pendingPod = regexp.MustCompile(`: \S+ is Pending: `)
+
+// briefly leaves out the name of a pod that does not exist yet, and that preemption is no help. Workloads that
+// stall alike then have the same message, and share an entry.
+func briefly(stall string) string {
+	stall, _, _ = strings.Cut(stall, " preemption: ")
+	return pendingPod.ReplaceAllLiteralString(stall, ": a new pod is Pending: ")
+}
+
 // rolloutNotTried keeps silence from being taken for an answer.
 func rolloutNotTried(s *survey) []finding {
 	if len(s.notTried) == 0 {
@@ -118,5 +130,5 @@ func rolloutNotTried(s *survey) []finding {
 	}
 	return []finding{found(s.notTried[0], "", "the next rollout of %s may stall, and was too large to try. "+
 		"To try one, add --then 'rollout restart KIND/NAME'",
-		some(s.notTried, sim.Ref.String))}
+		phrase.SomeOf(s.notTried, sim.Ref.String))}
 }

@@ -2,6 +2,7 @@ package warn
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
+	"github.com/berth-sched/berth/internal/explain"
 	"github.com/berth-sched/berth/internal/podsum"
 	"github.com/berth-sched/berth/internal/rules"
 	"github.com/berth-sched/berth/internal/tolerance"
@@ -50,13 +52,12 @@ func tolerationMatchesNothing(s *survey, w *subject) []finding {
 
 // taintLike returns a taint with that key, or with one a slip away.
 func (s *survey) taintLike(key string) (v1.Taint, bool) {
-	taints := s.taints()[:min(len(s.taints()), mostToCompare)]
-	keys := make([]string, len(taints))
-	for i, taint := range taints {
-		keys[i] = taint.Key
+	byKey := s.taintsByKey()
+	if byKey[key] == nil && len(byKey) <= mostToCompare {
+		key, _ = explain.Slip(key, slices.Sorted(maps.Keys(byKey)))
 	}
-	if near, ok := slipFrom(key, keys); ok {
-		return taints[slices.Index(keys, near)], true
+	if taints := byKey[key]; taints != nil {
+		return taints[0], true
 	}
 	return v1.Taint{}, false
 }

@@ -5,6 +5,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/berth-sched/berth/internal/phrase"
 	"github.com/berth-sched/berth/internal/rules"
 	"github.com/berth-sched/berth/internal/sim"
 	"github.com/berth-sched/berth/internal/step"
@@ -29,7 +30,7 @@ func uncordonLeavesTaint(s *survey) []finding {
 			judged[ref] = true
 			if taints := slices.DeleteFunc(rules.Barring(node, nil), isCondition); len(taints) > 0 {
 				f := found(ref, "spec.taints", "uncordon removes no taint, so %s still keeps pods away",
-					some(taints, func(t v1.Taint) string { return t.ToString() }))
+					phrase.SomeOf(taints, func(t v1.Taint) string { return t.ToString() }))
 				f.source = s.Steps[i].Source
 				all = append(all, f)
 			}
