@@ -57,6 +57,9 @@ func (q inquiry) whyNoNode() string {
 	if rest > 0 {
 		clauses = append(clauses, fmt.Sprintf("%d %s it for other reasons", rest, phrase.Agree(rest, "refuses", "refuse")))
 	}
+	if last := len(clauses) - 1; last > 0 && strings.Contains(clauses[last-1], ", ") {
+		clauses[last-1] += "," // it ends in a clause of its own
+	}
 	return fmt.Sprintf("of the %d nodes%s, %s", len(wanted), scope, phrase.List(clauses))
 }
 

@@ -35,14 +35,11 @@ func roomOn(short []finding) room {
 	return r
 }
 
-// amount rounds bytes down to what a person can read: nodes report theirs in Ki.
 func (r room) amount(n int64) string {
-	const mebibyte, readable = 1 << 20, 6
-	text := rules.FormatAmount(r.resource, n)
-	if len(text) > readable && r.resource != v1.ResourceCPU && n > mebibyte && n <= cluster.MaxAmount && n != r.requested {
-		return rules.FormatAmount(r.resource, n-n%mebibyte)
+	if n == r.requested {
+		return rules.FormatAmount(r.resource, n)
 	}
-	return text
+	return rules.FormatRoom(r.resource, n)
 }
 
 func (r room) request() string { return r.amount(r.requested) + " " + string(r.resource) }
@@ -79,6 +76,9 @@ func (q inquiry) resourceFacts() []Fact {
 		if r.nodes == len(open) && r.free >= r.requested && r.largest >= r.requested {
 			fact.Notes = append(fact.Notes, fmt.Sprintf("The cluster has the %s, but in pieces: %s is free, and at most %s on one node.",
 				name, r.amount(r.free), r.amount(r.mostFree)))
+		}
+		if r.nodes < len(open) && r.free > 0 {
+			fact.Notes = append(fact.Notes, fmt.Sprintf("The free %s is that of the %s short of it.", name, phrase.Agree(r.nodes, "node", "nodes")))
 		}
 		fact.Notes = append(fact.Notes, q.origins(r.resource)...)
 	}

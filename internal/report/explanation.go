@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
@@ -97,9 +98,11 @@ func drawScores(p *page, ranking []engine.NodeVerdict) {
 	}
 }
 
+const roomForScores = pageWidth - len("  NodeResourcesBalancedAllocation")
+
 // columnsThatFit is at least two where there are two, so that the runner-up always shows.
 func columnsThatFit(nodes []engine.NodeVerdict) int {
-	room := pageWidth - len("  NodeResourcesBalancedAllocation")
+	room := roomForScores
 	for i, node := range nodes {
 		if room -= 2 + max(width(node.Name), len("1000")); room < 0 && i >= 2 {
 			return i
@@ -118,7 +121,15 @@ func drawScoreColumns(p *page, nodes []engine.NodeVerdict) {
 		rows = append(rows, line(score.Rule, func(n engine.NodeVerdict) int64 { return n.Scores[i].Points }))
 	}
 	rows = append(rows, line("Total", func(n engine.NodeVerdict) int64 { return n.Total }))
-	p.grid("rule", append([]string{"RULE"}, each(nodes, func(n engine.NodeVerdict) string { return n.Name })...), rows)
+	names := each(nodes, func(n engine.NodeVerdict) string { return n.Name })
+	// A cloud's names for two nodes are too long to stand side by side.
+	if !p.wide && width("  "+strings.Join(names, "  ")) > roomForScores {
+		for i, name := range names {
+			names[i] = fmt.Sprint("#", i+1)
+			p.textf(2, "%s is %s", names[i], name)
+		}
+	}
+	p.grid("rule", append([]string{"RULE"}, names...), rows)
 }
 
 // drawRefusals tells nodes apart by their details for as long as the list stays short.

@@ -74,7 +74,7 @@ func (f *roomFor) Explain(id cluster.NodeID, reason *Reason) {
 		reason.Detail = fmt.Sprintf("needs %s, node has none", FormatAmount(name, f.needed))
 	default:
 		reason.Detail = fmt.Sprintf("needs %s, %s of %s free: %s short", FormatAmount(name, f.needed),
-			FormatAmount(name, free), FormatAmount(name, s.Allocatable), FormatAmount(name, f.needed-free))
+			FormatRoom(name, free), FormatRoom(name, s.Allocatable), FormatRoom(name, f.needed-free))
 	}
 	if f.supposed > 0 {
 		reason.Detail += fmt.Sprintf(" (%s held for nominated pods)", FormatAmount(name, f.supposed))
@@ -91,6 +91,16 @@ func (f *roomFor) suppose(pod *cluster.Pod, _ cluster.NodeID, sign int32) {
 }
 
 func (f *roomFor) forget() { f.supposed = 0 }
+
+// FormatRoom is [FormatAmount] with bytes rounded down to what a person can read: nodes report theirs in Ki.
+func FormatRoom(name v1.ResourceName, amount int64) string {
+	const mebibyte, readable = 1 << 20, 6
+	text := FormatAmount(name, amount)
+	if len(text) > readable && name != v1.ResourceCPU && !strings.Contains(string(name), "/") && amount > mebibyte && amount <= cluster.MaxAmount {
+		return FormatAmount(name, amount-amount%mebibyte)
+	}
+	return text
+}
 
 // FormatAmount writes an amount of a resource, with CPU in millicores, as a Kubernetes quantity.
 func FormatAmount(name v1.ResourceName, amount int64) string {
