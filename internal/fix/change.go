@@ -22,6 +22,7 @@ type kind struct {
 // rules or touch a node that others share, to those that cost money or availability.
 var (
 	skipDaemons    = kind{"skip daemons", 1}
+	createAgain    = kind{"create", 1}
 	correctSlip    = kind{"correct", 5}
 	mendToleration = kind{"toleration", 5}
 	loosenRollout  = kind{"strategy", 6}
@@ -41,6 +42,7 @@ var (
 	labelNode      = kind{"label", 30}
 	dropName       = kind{"drop name", 35}
 	lowerRequest   = kind{"request", 35}
+	addUnit        = kind{"unit", 36}
 	untaint        = kind{"untaint", 40}
 	narrowDomain   = kind{"narrow", 40}
 	soften         = kind{"soften", 52}
@@ -50,6 +52,7 @@ var (
 	addNodes       = kind{"add", 60}
 	raisePriority  = kind{"priority", 65}
 	addOtherNodes  = kind{"add other", 75}
+	addWorkers     = kind{addNodes.name, 75}
 	stopThenStart  = kind{"recreate", 80}
 	dropBudget     = kind{"drop budget", 90}
 	bypassBudgets  = kind{"bypass", 150}
@@ -161,6 +164,10 @@ func (s set) opensNodes() bool {
 	return slices.ContainsFunc(s, func(c change) bool {
 		return slices.Contains([]string{mendToleration.name, tolerate.name, untaint.name, uncordon.name}, c.name)
 	})
+}
+
+func (s set) addsNodes() bool {
+	return slices.ContainsFunc(s, func(c change) bool { return c.name == addNodes.name || c.name == addOtherNodes.name })
 }
 
 // span returns the size to start from, and the greatest that makes a difference.

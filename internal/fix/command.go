@@ -21,17 +21,21 @@ import (
 )
 
 // A command is a step, and the line for a shell that does the same. The line is "" if an earlier one covers it.
-type command struct{ step, line string }
+type command struct {
+	step, line string
+	// effect is a sentence on what the way of making a change adds to it, or "".
+	effect string
+}
 
 func kubectl(words ...string) command {
 	text := shellescape.QuoteCommand(words)
-	return command{text, "kubectl " + text}
+	return command{step: text, line: "kubectl " + text}
 }
 
 // byHand is a step that kubectl cannot do.
 func byHand(words ...string) command {
 	text := shellescape.QuoteCommand(words)
-	return command{text, notKubectl + text}
+	return command{step: text, line: notKubectl + text}
 }
 
 const notKubectl = "# not with kubectl: "
@@ -51,7 +55,8 @@ func on(ref sim.Ref, verb string, flags ...string) command {
 }
 
 func recreate(ref sim.Ref, patch string) command {
-	return command{on(ref, "recreate", "-p", patch).step, strings.Join([]string{
+	effect := fmt.Sprintf("A %s cannot be changed this way, so it is deleted and created anew.", ref.Kind)
+	return command{step: on(ref, "recreate", "-p", patch).step, effect: effect, line: strings.Join([]string{
 		on(ref, "get", "-o", "json").line,
 		kubectl("patch", "--local", "-f", "-", "-o", "json", "-p", patch).line,
 		kubectl("replace", "--force", "-f", "-").line,
@@ -71,7 +76,7 @@ func write(c *sim.Cluster, changes set) ([]command, error) {
 			edited = append(edited, change.of)
 		}
 	}
-	for _, ref := range edited {
+	for _, ref := range lastOfAll(c, edited) {
 		more, err := writeEdits(c, ref, slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return c.edit == nil || c.of != ref }))
 		if err != nil {
 			return nil, err
@@ -79,8 +84,8 @@ func write(c *sim.Cluster, changes set) ([]command, error) {
 		commands = append(commands, more...)
 	}
 	for _, command := range commands {
-		// Only a snapshot written by hand can have such names. A terminal would show other text than was tried.
-		if strings.ContainsFunc(command.step, func(r rune) bool { return !strconv.IsGraphic(r) }) {
+		// Only a file, or a snapshot written by hand, can have such names. A terminal would show other text than was tried.
+		if strings.ContainsFunc(command.step+command.line, func(r rune) bool { return !strconv.IsGraphic(r) }) {
 			return nil, fmt.Errorf("%q cannot be pasted", command.step)
 		}
 	}
@@ -93,13 +98,16 @@ func needsRecreating(edits set) bool {
 }
 
 func writeEdits(c *sim.Cluster, ref sim.Ref, edits set) ([]command, error) {
-	old := c.Object(ref)
+	old := editable(c, ref)
 	if old == nil {
 		return nil, fmt.Errorf("%s is not known", ref)
 	}
 	changed := old.DeepCopyObject()
 	for _, change := range edits {
 		change.edit(changed.(metav1.Object))
+	}
+	if refused, ok := c.Refused(ref); ok {
+		return creatingAgain(ref, refused, changed)
 	}
 	patch, err := patchBetween(old, changed)
 	if err != nil {

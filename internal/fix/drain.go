@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth-sched/berth/internal/eviction"
 	"github.com/berth-sched/berth/internal/explain"
+	"github.com/berth-sched/berth/internal/phrase"
 	"github.com/berth-sched/berth/internal/rules"
 	"github.com/berth-sched/berth/internal/sim"
 	"github.com/berth-sched/berth/internal/step"
@@ -22,6 +23,8 @@ import (
 type drainGoal struct {
 	*Finder
 	words []string
+	// selected are the nodes that it takes by a selector, or nil if it names them.
+	selected []string
 }
 
 // newDrainGoal returns nil if the problem arose while another step ran.
@@ -30,12 +33,12 @@ func newDrainGoal(f *Finder, problem sim.Problem, sections []sim.Section) goal {
 	// A drain goes on through the waits that follow it.
 	for _, section := range slices.Backward(sections[:last+1]) {
 		parsed, _ := step.Parse(section.Step)
-		if _, ok := parsed.Action.(step.Drain); ok {
+		if drain, ok := parsed.Action.(step.Drain); ok {
 			words, _ := shlex.Split(section.Step)
 			if words[0] == "kubectl" {
 				words = words[1:]
 			}
-			return &drainGoal{f, words}
+			return &drainGoal{f, words, f.selectedBy(drain.Target)}
 		}
 	}
 	return nil
@@ -43,12 +46,30 @@ func newDrainGoal(f *Finder, problem sim.Problem, sections []sim.Section) goal {
 
 func (g *drainGoal) finale(changes set) []command {
 	words := slices.Clone(g.words)
+	if g.selected != nil && changes.addsNodes() {
+		// The selector would take the new nodes too, which have the labels of the old.
+		words = withoutSelector(words)
+		words = slices.Insert(words, slices.Index(words, "drain")+1, g.selected...)
+	}
 	for _, c := range changes {
 		if c.flag != "" {
 			words = append(words, c.flag)
 		}
 	}
 	return []command{kubectl(words...)}
+}
+
+// withoutSelector removes -l, --selector and --all, however they are written.
+func withoutSelector(words []string) (rest []string) {
+	for i := 0; i < len(words); i++ {
+		switch flag, _, _ := strings.Cut(words[i], "="); {
+		case words[i] == "-l" || words[i] == "--selector":
+			i++
+		case !strings.HasPrefix(flag, "-l") && flag != "--selector" && flag != "--all":
+			rest = append(rest, words[i])
+		}
+	}
+	return rest
 }
 
 // blockages are the problems of the drain, which is the last step.
@@ -59,10 +80,20 @@ func blockages(sections []sim.Section) []sim.Problem {
 func (g *drainGoal) assess(sections []sim.Section) outcome {
 	blocked := blockages(sections)
 	o := outcome{helps: len(blocked) == 0, done: len(blocked) == 0, text: "the drain finishes"}
+	evicted := map[sim.Ref]bool{}
 	for _, event := range sections[len(sections)-1].Events {
 		if event.Reason == sim.ReasonDrain {
 			o.progress++
+			evicted[event.Workload] = true
 		}
+	}
+	for _, f := range fates(sections) {
+		if evicted[f.Workload] {
+			o.stranded += f.After.Pending
+		}
+	}
+	if o.stranded > 0 {
+		o.text += ", with " + phrase.Count(o.stranded, "pod") + " Pending"
 	}
 	if len(blocked) > 0 {
 		o.obstacle = blocked[0].Message
@@ -136,7 +167,7 @@ func (g *drainGoal) forStaying(pods []*v1.Pod) []set {
 		seen[budgets[0]] = true
 		// A budget that waits for a replacement is right to: it is the replacement that needs help.
 		if workload := g.cluster.WorkloadOf(pod); g.cluster.Standing(workload).Pending > 0 {
-			for _, proposal := range g.proposeFor(workload) {
+			for _, proposal := range g.proposeFor(workload, len(g.selected)) {
 				proposals = append(proposals, attributed(proposal, workload))
 			}
 		}
@@ -159,11 +190,20 @@ func budgetRef(budget *policyv1.PodDisruptionBudget) sim.Ref {
 	return sim.Ref{Kind: "PodDisruptionBudget", Namespace: budget.Namespace, Name: budget.Name}
 }
 
+// forOverlap deletes one budget and touches the others. The disruption controller tells only one budget of a
+// change to a pod, so the status of another may be hours old, and forbid the eviction until it is written to.
 func forOverlap(budgets []*policyv1.PodDisruptionBudget) []change {
 	var changes []change
 	for _, budget := range budgets {
-		changes = append(changes, change{kind: dropBudget, about: budget.Name, commands: []command{on(budgetRef(budget), "delete")},
-			says: fmt.Sprintf("delete the budget %s, as no pod can be evicted while two cover it", budget.Name), effect: "Pods that only it covers lose their protection."})
+		c := change{kind: dropBudget, about: budget.Name, commands: []command{on(budgetRef(budget), "delete")},
+			says:   fmt.Sprintf("delete the budget %s, as no pod can be evicted while two cover it", budget.Name),
+			effect: "Pods that only it covers lose their protection. The annotation only has Kubernetes bring a budget's status up to date."}
+		for _, other := range budgets {
+			if other != budget {
+				c.commands = append(c.commands, on(budgetRef(other), "annotate", "berth.dev/replaces="+budget.Name, "--overwrite"))
+			}
+		}
+		changes = append(changes, c)
 	}
 	return changes
 }

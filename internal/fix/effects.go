@@ -58,8 +58,10 @@ func (t *trial) weigh(sections []sim.Section) {
 		if c.effect != "" {
 			note(0, "%s", c.effect)
 		}
-		if needsRecreating(set{c}) {
-			note(0, "A %s cannot be changed this way, so it is deleted and created anew.", c.of.Kind)
+	}
+	for _, c := range t.commands {
+		if c.effect != "" {
+			note(0, "%s", c.effect)
 		}
 	}
 	var preempted, harmed, down []string

@@ -2,6 +2,7 @@ package fix
 
 import (
 	"regexp"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -22,6 +23,13 @@ type Finder struct {
 	closed map[string]bool
 	// met says of each want that was asked about whether any node meets it.
 	met map[string]bool
+	// asked holds each request that was to be lowered, as it was then: before any trial had lowered it.
+	asked map[request]int64
+}
+
+type request struct {
+	workload sim.Ref
+	resource v1.ResourceName
 }
 
 // NewFinder does no work until it is asked for fixes.
@@ -48,6 +56,7 @@ func (f *Finder) start() error {
 		return err
 	}
 	f.nodes, f.closed, f.met = map[string]*v1.Node{}, map[string]bool{}, map[string]bool{}
+	f.asked = map[request]int64{}
 	for _, node := range f.cluster.Nodes() {
 		f.nodes[node.Name], f.labels = node, append(f.labels, node.Labels)
 	}
@@ -75,12 +84,23 @@ func (f *Finder) noteClosed(text string) {
 		target = action.Target
 	}
 	for _, ref := range target.Refs {
-		if ref.Name != "" {
-			f.closed[ref.Name] = true
-			continue
-		}
-		for name, node := range f.nodes {
-			f.closed[name] = f.closed[name] || target.Selects(node)
+		f.closed[ref.Name] = true
+	}
+	for _, name := range f.selectedBy(target) {
+		f.closed[name] = true
+	}
+}
+
+// selectedBy returns, sorted, the nodes that a target takes without naming them.
+func (f *Finder) selectedBy(target step.Target) (names []string) {
+	if !slices.ContainsFunc(target.Refs, func(ref step.Ref) bool { return ref.Name == "" }) {
+		return nil
+	}
+	for name, node := range f.nodes {
+		if target.Selects(node) {
+			names = append(names, name)
 		}
 	}
+	slices.Sort(names)
+	return names
 }

@@ -55,7 +55,7 @@ func (f *Finder) For(e explain.Explanation, most int) (Offer, error) {
 	switch {
 	case e.Placeable(), e.Preemption != nil && e.Obstacle == "", e.Pod != nil && e.Pod.Status.Phase == v1.PodRunning:
 		return Offer{}, nil
-	case e.Pod == nil && e.Asked.Kind == "Pod" && f.cluster.Object(e.Asked) == nil:
+	case e.Pod == nil && e.Asked.Kind == "Pod" && editable(f.cluster, e.Asked) == nil:
 		return Offer{Excuse: "No step can change a pod that does not exist: mend the cause, and apply it again."}, nil
 	}
 	return f.ForWorkload(e.Workload, most)
@@ -118,7 +118,8 @@ func (f *Finder) ForProblems(result *sim.Result) (best map[sim.Problem]Fix, unse
 // keepsPodsFromRunning tells such a rejection from that of a step or a file.
 func keepsPodsFromRunning(problem sim.Problem, c *sim.Cluster) bool {
 	if problem.Kind == sim.Rejected {
-		return explain.ByKubelet(problem.Message) || c.Standing(problem.Object).Rejection == problem.Message
+		refused, _ := c.Refused(problem.Object)
+		return explain.ByKubelet(problem.Message) || refused.Message == problem.Message || c.Standing(problem.Object).Rejection == problem.Message
 	}
 	return problem.Kind == sim.Unschedulable || problem.Kind == sim.RolloutStuck
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -37,7 +38,7 @@ func (a *advisor) curedByCopy(r rules.Reason, node string) bool {
 // mostToAdd bounds the nodes that a fix adds: one for each Pending pod, which may take it first.
 func (a *advisor) mostToAdd() int {
 	nodes, _, waiting := a.cluster.Size()
-	return min(max(waiting, a.missing()), sim.MaxNodes-nodes)
+	return min(max(waiting, a.missing(), a.leaving), sim.MaxNodes-nodes)
 }
 
 // growLike adds nodes like a group's first, with whatever else it takes for the pod to go there.
@@ -56,6 +57,8 @@ func (a *advisor) growLike(g group) []set {
 		case beyond(r):
 			other.size[r.Shortfall.Resource] = a.sizeFor(r.Shortfall, model)
 		case r.Rule == rules.TaintToleration && explain.ControlPlane(model):
+		case r.Rule == rules.NodeAffinity && len(a.unheardOf(model)) > 0:
+			other.labels = a.unheardOf(model)
 		default:
 			for _, choice := range a.remedies(r, g) {
 				choices = append(choices, slices.DeleteFunc(choice, func(c change) bool { return c.edit == nil }))
@@ -63,7 +66,7 @@ func (a *advisor) growLike(g group) []set {
 		}
 	}
 	switch {
-	case len(other.size) > 0 || explain.ControlPlane(model):
+	case len(other.size)+len(other.labels) > 0 || explain.ControlPlane(model):
 		other.stem = a.freeStem()
 		choices = append(choices, []change{sizable(1, a.mostToAdd(), other.adding)})
 	case cures:
@@ -72,6 +75,22 @@ func (a *advisor) growLike(g group) []set {
 		return nil
 	}
 	return combine(choices)
+}
+
+// unheardOf returns the labels that the model lacks, if they all state facts that are true of no node, such
+// as another zone or architecture. Only a new node can have those.
+func (a *advisor) unheardOf(model *v1.Node) []string {
+	var labels []string
+	for _, w := range a.unmetBy(model) {
+		if w.Operator != v1.NodeSelectorOpIn || w.Key == v1.LabelHostname || !statesFact(w.Key) || a.anyNodeMeets(w) {
+			return nil
+		}
+		if _, mistyped := w.Corrected(a.labels); mistyped {
+			return nil
+		}
+		labels = append(labels, explain.Label{Key: w.Key, Value: w.Values[0]}.String())
+	}
+	return labels
 }
 
 // growDomains adds nodes to each domain of a spread in turn, since one domain alone would soon be at maxSkew.
@@ -142,11 +161,12 @@ func (a *advisor) freeStem() string {
 	}
 }
 
-// A variant is a node like the model, but larger, or a worker where that serves the control plane.
+// A variant is a node like the model, but larger, with other labels, or a worker where that serves the control plane.
 type variant struct {
-	model *v1.Node
-	size  v1.ResourceList
-	stem  string
+	model  *v1.Node
+	size   v1.ResourceList
+	labels []string
+	stem   string
 }
 
 func (v variant) adding(n int) change {
@@ -163,7 +183,7 @@ func (v variant) adding(n int) change {
 	}
 	noun := "node"
 	if explain.ControlPlane(v.model) {
-		noun = "worker node"
+		noun, c.kind = "worker node", addWorkers
 		for _, role := range explain.ControlPlaneRoles() {
 			if metav1.HasLabel(v.model.ObjectMeta, role) {
 				shape("label", role+"-")
@@ -174,18 +194,43 @@ func (v variant) adding(n int) change {
 		}
 	}
 	c.says = fmt.Sprintf("add %s like %s", phrase.Count(n, noun), v.model.Name)
+	var differences []string
+	if len(v.labels) > 0 {
+		differences = append(differences, phrase.List(v.labels))
+		shape("label", append(slices.Clone(v.labels), "--overwrite")...)
+	}
 	if size, err := json.Marshal(v.size); err == nil && len(v.size) > 0 {
-		var amounts []string
-		for _, name := range slices.Sorted(maps.Keys(v.size)) {
-			amounts = append(amounts, fmt.Sprintf("%s %s", v.size.Name(name, ""), name))
-		}
-		c.says += " but with at least " + phrase.List(amounts)
+		differences = append(differences, "at least "+phrase.List(amountsOf(v.size)))
 		shape("patch", "--subresource", "status", "-p", fmt.Sprintf(`{"status":{"allocatable":%s}}`, size))
+	}
+	if len(differences) > 0 {
+		c.says += " but with " + strings.Join(differences, ", and ")
 	}
 	// The steps after the first only describe the new node to the simulation.
 	for i := range c.commands {
 		c.commands[i].line = ""
 	}
 	c.commands[0].line = notKubectl + c.says
+	if v.gainsHardware() {
+		c = c.costing(costOfDoubt)
+	}
 	return c.costing(costOfNodes(n))
+}
+
+// gainsHardware reports whether it has a resource that the model has none of, such as a GPU.
+func (v variant) gainsHardware() bool {
+	for name := range v.size {
+		if amountOf(name, v.model.Status.Allocatable) == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func amountsOf(list v1.ResourceList) []string {
+	var amounts []string
+	for _, name := range slices.Sorted(maps.Keys(list)) {
+		amounts = append(amounts, fmt.Sprintf("%s %s", list.Name(name, ""), name))
+	}
+	return amounts
 }

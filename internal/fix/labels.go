@@ -12,8 +12,8 @@ import (
 	"github.com/berth-sched/berth/internal/explain"
 )
 
-// forLabels returns a choice for each want that the node does not meet: those of the node selector, and of the nearest term.
-func (a *advisor) forLabels(node *v1.Node, g group) [][]change {
+// unmetBy returns the wants that a node does not meet: those of the node selector, and of the nearest term.
+func (a *advisor) unmetBy(node *v1.Node) []explain.Want {
 	unmet := map[int][]explain.Want{}
 	for _, w := range a.wants {
 		if !w.MetBy(node) {
@@ -26,8 +26,13 @@ func (a *advisor) forLabels(node *v1.Node, g group) [][]change {
 			nearest = term
 		}
 	}
+	return slices.Concat(unmet[explain.InNodeSelector], unmet[nearest])
+}
+
+// forLabels returns a choice for each want that the node does not meet.
+func (a *advisor) forLabels(node *v1.Node, g group) [][]change {
 	var choices [][]change
-	for _, w := range slices.Concat(unmet[explain.InNodeSelector], unmet[nearest]) {
+	for _, w := range a.unmetBy(node) {
 		choices = append(choices, a.forWant(w, node, g))
 	}
 	if len(choices) == 0 {
@@ -85,11 +90,15 @@ func (a *advisor) rewriting(w, meant explain.Want) change {
 	return a.edit(correctSlip, correction(field, w.String(), meant.String()), "", func(spec *v1.PodSpec) { replaceWant(spec, w, &meant) })
 }
 
-// labelling gives nodes a label, unless it is one that Kubernetes or a cloud sets to state a fact.
+// statesFact reports whether a label is one that Kubernetes or a cloud sets, to say what a node is.
+func statesFact(key string) bool {
+	prefix, _, prefixed := strings.Cut(key, "/")
+	return prefixed && prefix != "node-role.kubernetes.io" && (strings.HasSuffix(prefix, "kubernetes.io") || strings.HasSuffix(prefix, "k8s.io"))
+}
+
+// labelling gives nodes a label, unless it states a fact.
 func labelling(w explain.Want, node *v1.Node, g group, exists bool) (change, bool) {
-	prefix, _, prefixed := strings.Cut(w.Key, "/")
-	stated := prefixed && prefix != "node-role.kubernetes.io" && (strings.HasSuffix(prefix, "kubernetes.io") || strings.HasSuffix(prefix, "k8s.io"))
-	if stated || w.OfField || slices.Contains(explain.ControlPlaneRoles(), w.Key) || w.Operator != v1.NodeSelectorOpIn && w.Operator != v1.NodeSelectorOpExists {
+	if statesFact(w.Key) || w.OfField || slices.Contains(explain.ControlPlaneRoles(), w.Key) || w.Operator != v1.NodeSelectorOpIn && w.Operator != v1.NodeSelectorOpExists {
 		return change{}, false
 	}
 	label := explain.Label{Key: w.Key, Value: "true"}

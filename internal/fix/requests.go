@@ -43,6 +43,7 @@ func (a *advisor) forShortfall(r rules.Reason, g group) []change {
 	if name == v1.ResourcePods || requested > cluster.MaxAmount {
 		return nil
 	}
+	a.asked[request{a.workload, name}] = max(a.asked[request{a.workload, name}], requested)
 	// A rollout replaces the pods that run, and so their room counts as free.
 	own, pods := map[string]int64{}, a.missing()
 	if a.workload.Kind == "Deployment" || a.workload.Kind == "StatefulSet" || a.workload.Kind == "Job" {
@@ -70,10 +71,42 @@ func (a *advisor) forShortfall(r rules.Reason, g group) []change {
 	forAll := int64(sort.Search(int(requested-1), func(i int) bool { return holds(int64(i)+1) < pods }))
 	for _, target := range []int64{forAll, mostFree} {
 		if c, ok := a.lowering(name, requested, target); ok {
-			return []change{c}
+			return append(a.forUnit(r), c)
 		}
 	}
-	return nil
+	return a.forUnit(r)
+}
+
+// forUnit is for a cpu request that lacks its m: 500 cores, where no node has that many.
+func (a *advisor) forUnit(r rules.Reason) []change {
+	const core, fewest, round = 1000, 100, 50
+	if r.Shortfall.Resource != v1.ResourceCPU || r.Shortfall.Requested < fewest*core {
+		return nil
+	}
+	largest := int64(0)
+	for _, node := range a.nodes {
+		largest = max(largest, amountOf(v1.ResourceCPU, node.Status.Allocatable))
+	}
+	bare := func(list v1.ResourceList) bool {
+		amount := amountOf(v1.ResourceCPU, list)
+		return amount > largest && amount >= fewest*core && amount%(round*core) == 0
+	}
+	all := slices.Concat(a.pod.Spec.InitContainers, a.pod.Spec.Containers)
+	i := slices.IndexFunc(all, func(c v1.Container) bool { return bare(c.Resources.Requests) })
+	if i < 0 {
+		return nil
+	}
+	cores := amountOf(v1.ResourceCPU, all[i].Resources.Requests) / core
+	says := correction("cpu request", fmt.Sprint(cores), fmt.Sprint(cores, "m"))
+	return []change{a.edit(addUnit, says, "Without the m, a number counts whole cores.", func(spec *v1.PodSpec) {
+		for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
+			for _, list := range []v1.ResourceList{c.Resources.Requests, c.Resources.Limits} {
+				if bare(list) {
+					list[v1.ResourceCPU] = quantityOf(v1.ResourceCPU, amountOf(v1.ResourceCPU, list)/core)
+				}
+			}
+		}
+	})}
 }
 
 // lowering caps the request of each container, so that the pod as a whole asks for no more than the target.
@@ -87,12 +120,12 @@ func (a *advisor) lowering(name v1.ResourceName, requested, target int64) (chang
 	}
 	ceiling := roundDown(name, int64(sort.Search(int(target), func(i int) bool { return total(int64(i)+1) > target })))
 	// A tenth of a request is no longer the same workload.
-	now := total(ceiling)
-	if ceiling == 0 || now >= requested || now < requested/10 {
+	now, first := total(ceiling), a.asked[request{a.workload, name}]
+	if ceiling == 0 || now >= requested || now < first/10 {
 		return change{}, false
 	}
 	admitted := &a.pod.Spec
-	c := a.edit(lowerRequest, fmt.Sprintf("lower the %s request from %s to %s", name, rules.FormatAmount(name, requested), rules.FormatAmount(name, now)),
+	c := a.edit(lowerRequest, fmt.Sprintf("lower the %s request from %s to %s", name, rules.FormatAmount(name, first), rules.FormatAmount(name, now)),
 		riskOfLess(name), func(spec *v1.PodSpec) { capRequests(spec, admitted, name, ceiling) })
 	c.about = string(name)
 	capped := slices.DeleteFunc(slices.Concat(admitted.InitContainers, admitted.Containers), func(c v1.Container) bool {
@@ -101,7 +134,7 @@ func (a *advisor) lowering(name v1.ResourceName, requested, target int64) (chang
 	if len(capped) == 1 && admitted.Resources == nil && overcommits(name) {
 		c.commands = []command{on(a.workload, "set resources", "-c", capped[0].Name, "--requests", string(name)+"="+rules.FormatAmount(name, ceiling))}
 	}
-	if now < requested/2 || !overcommits(name) {
+	if now < first/2 || !overcommits(name) {
 		c = c.costing(costOfDoubt)
 	}
 	return c, true

@@ -30,6 +30,8 @@ func (g *runGoal) standing() sim.Standing {
 	s := g.cluster.Standing(g.workload)
 	if pod, ok := g.cluster.Object(g.workload).(*v1.Pod); ok && explain.ByKubelet(pod.Status.Message) {
 		s.Wanted = 1
+	} else if refused, ok := g.cluster.Refused(g.workload); ok {
+		s.Wanted, s.Rejection = 1, refused.Message
 	}
 	return s
 }
@@ -116,7 +118,7 @@ func (f *Finder) opened(sections []sim.Section, wasClosed func(workload sim.Ref,
 	return false
 }
 
-func (g *runGoal) propose([]sim.Section) []set { return g.proposeFor(g.workload) }
+func (g *runGoal) propose([]sim.Section) []set { return g.proposeFor(g.workload, 0) }
 
 // An advisor proposes changes for one pod that does not run, in the cluster as it stands.
 type advisor struct {
@@ -124,18 +126,22 @@ type advisor struct {
 	workload sim.Ref
 	standing sim.Standing
 	pod      *v1.Pod
+	// leaving counts the nodes that are being emptied, each of which may need a successor.
+	leaving int
 	// These are worked out once, the last two when first needed.
 	wants       []explain.Want
 	hardSpreads []rules.Spread
 	company     *explain.Company
 }
 
-func (f *Finder) proposeFor(workload sim.Ref) []set {
-	a := &advisor{Finder: f, workload: workload, standing: f.cluster.Standing(workload)}
+func (f *Finder) proposeFor(workload sim.Ref, leaving int) []set {
+	a := &advisor{Finder: f, workload: workload, leaving: leaving, standing: f.cluster.Standing(workload)}
 	f.spend(len(a.standing.Pods))
 	proposals := each(a.forRollout()...)
 	pod, err := f.cluster.Subject(workload)
-	if rejected, ok := errors.AsType[*sim.RejectedError](err); ok {
+	if refused, ok := f.cluster.Refused(workload); ok {
+		proposals = a.forRefused(refused)
+	} else if rejected, ok := errors.AsType[*sim.RejectedError](err); ok {
 		proposals = append(proposals, each(a.forDenial(explain.ReadDenial(rejected.Err.Error()))...)...)
 	} else if err == nil {
 		a.pod, a.wants = pod, explain.Wants(&pod.Spec)
@@ -143,7 +149,7 @@ func (f *Finder) proposeFor(workload sim.Ref) []set {
 	}
 	// An owner that berth does not know cannot be edited.
 	return slices.DeleteFunc(proposals, func(s set) bool {
-		return len(s) == 0 || slices.ContainsFunc(s, func(c change) bool { return c.edit != nil && f.cluster.Object(c.of) == nil })
+		return len(s) == 0 || slices.ContainsFunc(s, func(c change) bool { return c.edit != nil && editable(f.cluster, c.of) == nil })
 	})
 }
 

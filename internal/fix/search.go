@@ -25,6 +25,8 @@ type outcome struct {
 	helps, done bool
 	// progress compares outcomes that are not done.
 	progress int
+	// stranded counts the pods that a finished drain leaves Pending. It compares outcomes that are done.
+	stranded int
 	// obstacle is the same for two outcomes if the same thing is in the way.
 	obstacle string
 	// crowded says that other Pending pods took the room that was made.
@@ -35,8 +37,13 @@ type outcome struct {
 }
 
 func (o outcome) beats(other outcome) bool {
-	return !other.done && (o.done || o.progress > other.progress)
+	if other.done {
+		return o.done && o.stranded < other.stranded
+	}
+	return o.done || o.progress > other.progress
 }
+
+func (o outcome) perfect() bool { return o.done && o.stranded == 0 }
 
 // A trial is a set of changes, and what came of it.
 type trial struct {
@@ -144,7 +151,7 @@ func (s *search) size(changes set, parent *trial) *trial {
 	if best == nil {
 		return nil
 	}
-	for reach, last := n, best; !best.done && reach < most && (last.beats(parent.outcome) || last.crowded); {
+	for reach, last := n, best; !best.perfect() && reach < most && (last.beats(parent.outcome) || last.crowded); {
 		further := min(2*reach, most)
 		if last = s.try(changes.at(further)); last == nil {
 			break

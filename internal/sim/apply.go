@@ -85,7 +85,7 @@ func (c *Cluster) createFrom(file manifest.Object, recordApply bool) {
 	if recordApply {
 		step.RecordApply(value, file.Raw)
 	}
-	c.create(value.(apiObject), file.Source.String())
+	c.createCopy(file.Value.(apiObject), value.(apiObject), file.Source.String())
 }
 
 func (c *Cluster) replaceAll(files []manifest.Object, action step.Replace) error {

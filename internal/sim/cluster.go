@@ -53,6 +53,8 @@ type Cluster struct {
 
 	// holds are the controllers that wait because their last pod was rejected.
 	holds undo.Map[holdKey, hold]
+	// refused are the bare pods that could not be created.
+	refused undo.Map[Ref, RefusedPod]
 	// spared are the pods at which an eviction loop was cut short.
 	spared undo.Map[Ref, struct{}]
 	// places numbers pending pods, by serial, in the order in which the engine was first told of them.
@@ -157,6 +159,7 @@ func New(objects []runtime.Object, options Options) (*Cluster, error) {
 	// Nobody knows how long after a snapshot the change is made, and the ages of pods decide which are scaled down.
 	const doublingsInADay = 17
 	c.agenda = newAgenda(latestTime(objects).Add(time.Second << c.pick(doublingsInADay)))
+	c.refused = undo.NewMap[Ref, RefusedPod](&c.log)
 	c.holds = undo.NewMap[holdKey, hold](&c.log)
 	c.claimless = undo.NewMap[Ref, string](&c.log)
 	c.spared = undo.NewMap[Ref, struct{}](&c.log)
