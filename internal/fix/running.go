@@ -148,7 +148,7 @@ func (f *Finder) proposeFor(workload sim.Ref, leaving int) []set {
 		proposals = append(proposals, a.forPod()...)
 	}
 	// An owner that berth does not know cannot be edited.
-	return slices.DeleteFunc(proposals, func(s set) bool {
+	return slices.DeleteFunc(a.unpausing(proposals), func(s set) bool {
 		return len(s) == 0 || slices.ContainsFunc(s, func(c change) bool { return c.edit != nil && editable(f.cluster, c.of) == nil })
 	})
 }

@@ -27,7 +27,7 @@ func (a *advisor) forRollout() []change {
 	switch w := a.cluster.Object(a.workload).(type) {
 	case *appsv1.Deployment:
 		if w.Spec.Paused {
-			return []change{{kind: resumeRollout, says: "resume the rollout", commands: []command{on(a.workload, "rollout resume")}}}
+			return []change{a.resuming()}
 		}
 		if a.standing.Stalled && w.Spec.Strategy.RollingUpdate != nil {
 			return a.forStalledDeployment()
@@ -44,6 +44,24 @@ func (a *advisor) forRollout() []change {
 		}
 	}
 	return nil
+}
+
+func (a *advisor) resuming() change {
+	return change{kind: resumeRollout, says: "resume the rollout", commands: []command{on(a.workload, "rollout resume")}}
+}
+
+// unpausing resumes a paused Deployment in each set that edits its template. The search would
+// not put the two together, as neither changes anything alone.
+func (a *advisor) unpausing(proposals []set) []set {
+	if deployment, ok := a.cluster.Object(a.workload).(*appsv1.Deployment); !ok || !deployment.Spec.Paused {
+		return proposals
+	}
+	for i, s := range proposals {
+		if slices.ContainsFunc(s, func(c change) bool { return c.ofPods && c.of == a.workload }) {
+			proposals[i] = s.with(set{a.resuming()})
+		}
+	}
+	return proposals
 }
 
 func (a *advisor) forStalledDeployment() []change {
