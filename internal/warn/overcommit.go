@@ -68,23 +68,48 @@ func (s *survey) largestBursts() map[string]burst {
 		workload sim.Ref
 		node     string
 	}
-	moved := setOf(s.moved)
+	moved, suspect := setOf(s.moved), map[string]bool{}
 	sums, largest := map[place]float64{}, map[string]burst{}
 	for _, pod := range s.Result.Pods {
 		if !pod.Changed && !s.unchanged || !runs(pod) || !moved[pod.Workload] {
+			continue
+		}
+		at := place{pod.Workload, pod.Object.Spec.NodeName}
+		if _, known := suspect[at.node]; !known {
+			suspect[at.node] = mayBeOvercommitted(s.Cluster, at.node)
+		}
+		if !suspect[at.node] {
 			continue
 		}
 		limit := memoryLimit(pod.Object)
 		if limit == 0 {
 			continue
 		}
-		at := place{pod.Workload, pod.Object.Spec.NodeName}
 		sums[at] += limit - memoryIn(podsum.Requests(pod.Object, resourcehelper.PodResourcesOptions{}))
 		if sums[at] > largest[at.node].bytes {
 			largest[at.node] = burst{pod.Workload, pod.Object, sums[at]}
 		}
 	}
 	return largest
+}
+
+// mayBeOvercommitted adds up every limit that is written on a node. That is never less than
+// what counts, and spares most nodes the exact sum, which makes several maps for each pod.
+func mayBeOvercommitted(c *sim.Cluster, name string) bool {
+	total := 0.0
+	for _, pod := range c.PodsOn(name) {
+		total += memoryIn(pod.Spec.Overhead)
+		if pod.Spec.Resources != nil {
+			total += memoryIn(pod.Spec.Resources.Limits)
+		}
+		for _, list := range [][]v1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+			for i := range list {
+				total += memoryIn(list[i].Resources.Limits)
+			}
+		}
+	}
+	node := c.Node(name)
+	return node != nil && total > farOvercommit*memoryIn(node.Status.Allocatable)
 }
 
 func limitsOn(c *sim.Cluster, node string) float64 {
