@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-sched/berth/internal/eviction"
 	"github.com/berth-sched/berth/internal/podsum"
+	"github.com/berth-sched/berth/internal/rules"
 	"github.com/berth-sched/berth/internal/sim"
 )
 
@@ -47,7 +48,8 @@ func memoryOvercommit(s *survey) []finding {
 		}
 		entry := blamed[b.workload]
 		if entry.nodes = append(entry.nodes, node.Name); ratio > entry.ratio {
-			entry.ratio, entry.worst = ratio, fmt.Sprintf("%.1f times the %s of %s", ratio, node.Status.Allocatable.Memory(), node.Name)
+			size := rules.FormatRoom(v1.ResourceMemory, node.Status.Allocatable.Memory().Value())
+			entry.ratio, entry.worst = ratio, fmt.Sprintf("%.1f times the %s of %s", ratio, size, node.Name)
 		}
 	}
 	var all []finding
