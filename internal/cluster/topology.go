@@ -86,19 +86,35 @@ func (c *Cluster) holdTopology(key TopologyKey) *Topology {
 		}
 		t = &Topology{key: key, domainOf: make([]Domain, len(c.nodes)), byValue: make(map[string]Domain, values)}
 		t.domains = make([]domain, 0, values)
-		for id, n := range c.nodes {
-			t.domainOf[id] = NoDomain
-			if n == nil {
-				continue
-			}
-			if value, ok := t.valueOf(n.Object); ok {
-				t.join(n.ID, value)
-			}
-		}
+		t.fill(c)
 		c.topologies[key] = t
 	}
 	t.refs++
 	return t
+}
+
+// fill puts every node in its domain. It reads the labels only of the nodes that have the key.
+func (t *Topology) fill(c *Cluster) {
+	for id := range t.domainOf {
+		t.domainOf[id] = NoDomain
+	}
+	keyed := c.NodesWithKey(t.key.Label)
+	if t.key.Mode == ByNode {
+		keyed = c.all.AppendTo(nil)
+	}
+	for _, id := range keyed {
+		value, _ := t.valueOf(c.nodes[id].Object)
+		t.join(id, t.domainNamed(value))
+	}
+	if t.key.Mode != ByLabelOrBlank || len(keyed) == c.NodeCount() {
+		return
+	}
+	blank := t.domainNamed("")
+	for id, n := range c.nodes {
+		if n != nil && t.domainOf[id] == NoDomain {
+			t.join(NodeID(id), blank)
+		}
+	}
 }
 
 func (c *Cluster) releaseTopology(t *Topology) {
@@ -135,13 +151,15 @@ func (t *Topology) move(c *Cluster, id NodeID, node *v1.Node) {
 		}
 	}
 	if ok {
-		if joined := t.domains[t.join(id, value)]; joined.size == 2 {
-			c.touch(c.nodes[joined.xor^id])
+		d := t.domainNamed(value)
+		if t.join(id, d); t.domains[d].size == 2 {
+			c.touch(c.nodes[t.domains[d].xor^id])
 		}
 	}
 }
 
-func (t *Topology) join(id NodeID, value string) Domain {
+// domainNamed returns the domain for a value. If it is new, a node must join it.
+func (t *Topology) domainNamed(value string) Domain {
 	d, known := t.byValue[value]
 	if !known {
 		if last := len(t.free) - 1; last >= 0 {
@@ -151,12 +169,15 @@ func (t *Topology) join(id NodeID, value string) Domain {
 		}
 		t.domains[d].value, t.byValue[value] = value, d
 	}
+	return d
+}
+
+func (t *Topology) join(id NodeID, d Domain) {
 	t.domainOf[id], t.sets = d, nil
 	if t.domains[d].size++; t.domains[d].size == 2 {
 		t.shared++
 	}
 	t.domains[d].xor ^= id
-	return d
 }
 
 func (t *Topology) leave(id NodeID) {
