@@ -4,7 +4,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
@@ -25,16 +24,6 @@ type Census struct {
 // Healthy reports whether the pod counts towards what a budget demands.
 func Healthy(pod *v1.Pod) bool {
 	return pod.DeletionTimestamp == nil && Ready(pod)
-}
-
-// Selector returns the budget's selector, for matching many pods of its
-// namespace. An empty one selects every pod; a missing or invalid one, none.
-func Selector(budget *policyv1.PodDisruptionBudget) labels.Selector {
-	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-	if err != nil {
-		return labels.Nothing()
-	}
-	return selector
 }
 
 // BudgetStatus returns the status that the disruption controller gives a budget
