@@ -37,7 +37,7 @@ rest. It never writes to a real cluster.
 
 Steps are kubectl's apply, create, replace, delete, scale, patch, label, annotate, taint, cordon,
 uncordon, drain, rollout and set, and also: fail node, recover node, add node --like NODE,
-pressure node NAME memory|disk, and wait 5m.
+pressure node NAME memory|disk, recreate, rebalance, and wait 5m.
 
 Exit codes: 0 all is well; 1 the plan holds a problem, or a warning with --strict;
 2 berth cannot answer.`,
