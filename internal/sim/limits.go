@@ -109,12 +109,12 @@ func demand(o *object) int {
 	return o.replicas()
 }
 
-// checkShortfall refuses to start a snapshot whose workloads lack more pods than the limit.
-func (c *Cluster) checkShortfall(workloads []*object) error {
+// checkShortfall refuses a snapshot whose workloads lack more pods than the limit.
+func (c *Cluster) checkShortfall() error {
 	missing := 0
-	for _, o := range workloads {
+	for _, o := range c.workloads() {
 		if missing += c.shortfall(o); missing > MaxReplicas {
-			return located(c.options.Source, o.errorf("%w", tooMany("missing replicas", missing, MaxReplicas)))
+			return o.errorf("%w", tooMany("missing replicas", missing, MaxReplicas))
 		}
 	}
 	return nil

@@ -81,7 +81,7 @@ func (c *Cluster) load(objects []runtime.Object) error {
 	c.believeDevices()
 	c.admitArrivals()
 	c.believeWorkloads()
-	return nil
+	return c.checkShortfall()
 }
 
 func madeUpUID(ref Ref) types.UID { return types.UID(ref.Namespace + "/" + ref.String()) }
@@ -165,10 +165,6 @@ func newNamespace(name string) *v1.Namespace {
 // resume takes up what was going on when the snapshot was made. Bound pods are
 // left where they are, unless they were on their way out.
 func (c *Cluster) resume() error {
-	workloads := c.workloads()
-	if err := c.checkShortfall(workloads); err != nil {
-		return err
-	}
 	var leaving []*pod
 	for _, p := range c.pods {
 		if _, ends := eviction.RunTime(p.Pod); p.terminating() || p.running() && (ends || c.down[p.node()]) {
@@ -187,7 +183,7 @@ func (c *Cluster) resume() error {
 		}
 	}
 	c.remakeClaims()
-	for _, o := range workloads {
+	for _, o := range c.workloads() {
 		c.dirty.add(o.ref)
 		if o.ref.Kind == kindDaemonSet {
 			c.resumeDaemonSet(o)
