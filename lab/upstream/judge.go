@@ -107,7 +107,9 @@ func (o *Oracle) refuse(v *Verdict, state fwk.CycleState, pod *v1.Pod, favoured 
 			return result
 		})
 		unfit.Diagnosis.PostFilterMsg = status.Message()
-		v.Nominated = pod.Status.NominatedNodeName
+		if o.framework.HasPostFilterPlugins() { // without any, the scheduling cycle clears the nomination
+			v.Nominated = pod.Status.NominatedNodeName
+		}
 		if result != nil && result.Mode() == fwk.ModeOverride {
 			v.Nominated = result.NominatedNodeName
 		}
