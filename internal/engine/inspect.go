@@ -40,7 +40,9 @@ func (a *attempt) fitting() []cluster.NodeID {
 	if a.shape.Err != nil || a.program.Rejection != nil {
 		return nil
 	}
-	nodes := slices.DeleteFunc(a.candidates(nil), func(id cluster.NodeID) bool { return !a.program.Open.Has(id) })
+	nodes := slices.DeleteFunc(a.candidates(nil), func(id cluster.NodeID) bool {
+		return !a.program.Open.Has(id) && (a.cluster.Node(id) != a.pod.Nominated || !a.fits(id)) // it need not be among the named
+	})
 	nodes = kept(nodes, a.refuseInScope(rules.Local, nodes))
 	return kept(nodes, a.refuseInScope(rules.Shared, nodes))
 }

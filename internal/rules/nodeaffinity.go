@@ -97,7 +97,7 @@ func nameNodes(cc *compiler, terms []v1.NodeSelectorTerm) {
 		cc.reject(Reason{Rule: NodeAffinity, Message: "pod affinity terms conflict", Detail: "no name meets all of a term's matchFields"})
 	}
 	named := nodesNamed(cc, names.UnsortedList())
-	cc.Named = &named
+	cc.Named, cc.Open = &named, cc.both(cc.Open, named) // also if the rule does not filter
 }
 
 func preferNodes(cc *compiler) {

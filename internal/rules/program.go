@@ -18,7 +18,7 @@ type Program struct {
 	LocalRules  string
 	LocalWeight int64 // the sum of their weights
 
-	// Open holds the nodes that pass every Fixed filter.
+	// Open holds the nodes that pass every Fixed filter, and are among the Named.
 	Open cluster.NodeSet
 	// Named holds the only nodes that kube-scheduler would look at, or is nil if it would look at all.
 	Named *cluster.NodeSet

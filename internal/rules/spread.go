@@ -145,6 +145,9 @@ func preferSpread(cc *compiler, constraints []cluster.Constraint, scored cluster
 		mode := cluster.ByLabelOrBlank
 		if c.Key == v1.LabelHostname {
 			mode = cluster.ByNode
+			// Upstream counts a host's pods whatever the policies. That shows only where no filter keeps the host out.
+			c.HonorAffinity = c.HonorAffinity && cc.filters(NodeAffinity)
+			c.HonorTaints = c.HonorTaints && cc.filters(TaintToleration)
 		}
 		labelled := cc.setOf(cc.cluster.NodesWithKey(c.Key))
 		cc.setTrait(PodTopologySpread, i, labelled)
