@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	casesFlag     = flag.Int("cases", 0, "how many cases to compare (default 30,000; 6,000 with -short)")
+	casesFlag     = flag.Int("cases", 0, "how many cases to compare (default 30,000; 12,000 with -short)")
 	seedFlag      = flag.Uint64("seed", 1, "the seed of the first history")
 	historiesFlag = flag.Int("histories", 0, "run this many histories instead, and do not ask that every rule comes up")
 )
@@ -27,7 +27,7 @@ func TestSameAnswers(t *testing.T) {
 		case *casesFlag > 0:
 			return seen[cases] < *casesFlag
 		case testing.Short():
-			return seen[cases] < 6_000
+			return seen[cases] < 12_000
 		default:
 			return seen[cases] < 30_000
 		}
