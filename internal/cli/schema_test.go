@@ -122,7 +122,7 @@ func TestSchemasDescribeASnapshot(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, taken := range []snapshot.Snapshot{{Objects: nodes}, {Objects: nodes, Missing: []string{"jobs.batch"}}} {
+	for _, taken := range []*snapshot.Snapshot{{Objects: nodes}, {Objects: nodes, Missing: []string{"jobs.batch"}}} {
 		for _, encoding := range []snapshot.Encoding{snapshot.JSON, snapshot.YAML} {
 			var text bytes.Buffer
 			if err := taken.Write(&text, encoding); err != nil {
