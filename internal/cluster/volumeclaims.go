@@ -11,7 +11,7 @@ import (
 	"k8s.io/component-helpers/storage/volume"
 )
 
-// An UncheckedClaim, when set, stands for a claim of which too little is known.
+// An UncheckedClaim is set in place of a claim of which too little is known.
 // The rules leave it out, and say so.
 type UncheckedClaim struct {
 	*v1.PersistentVolumeClaim

@@ -67,7 +67,7 @@ func (inv *Inventory) find(pod *v1.Pod, entry *v1.PodResourceClaim) (*claim, err
 	name, generated, err := resourceclaim.Name(pod, entry)
 	if name == nil {
 		if c := inv.foreseen(pod, entry); c != nil && err != nil {
-			return c, nil
+			return c, nil //nolint:nilerr // the error says only that the claim is not made yet
 		}
 		return nil, err
 	}

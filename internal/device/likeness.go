@@ -78,7 +78,8 @@ func (inv *Inventory) likeness(d *Demand, v *view) (digest, bool) {
 	if !r.known {
 		return digest{}, false
 	}
-	text := append(inv.scratch[:0], d.digest[:]...)
+	text := inv.scratch[:0]
+	text = append(text, d.digest[:]...)
 	for i, p := range v.pools {
 		// The allocator tries the pools of one driver in the order of their names, which the hash leaves out.
 		second := slices.ContainsFunc(v.pools[:i], func(other *pool) bool { return other.id.driver == p.id.driver })

@@ -45,10 +45,8 @@ func hostTerm(app string) []v1.PodAffinityTerm {
 	return []v1.PodAffinityTerm{{TopologyKey: v1.LabelHostname, LabelSelector: selector}}
 }
 
-func awayFrom(app string) func(*v1.Pod) {
-	return func(p *v1.Pod) {
-		p.Spec.Affinity = &v1.Affinity{PodAntiAffinity: &v1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: hostTerm(app)}}
-	}
+func awayFromDB(p *v1.Pod) {
+	p.Spec.Affinity = &v1.Affinity{PodAntiAffinity: &v1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: hostTerm("db")}}
 }
 
 func beside(app string) func(*v1.Pod) {

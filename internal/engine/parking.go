@@ -145,7 +145,7 @@ func (e *Engine) review() {
 	}
 	// Judging a bay may make others due, and those are judged in turn.
 	var waiting []*bay
-	for i := 0; i < len(l.due); i++ {
+	for i := 0; i < len(l.due); i++ { //nolint:intrange // l.due grows
 		b := l.due[i]
 		if b.scout == nil || b.scout.state != active {
 			e.judge(b)

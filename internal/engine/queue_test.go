@@ -61,7 +61,7 @@ func TestArrivalWakesAffinityAndDepartureAntiAffinity(t *testing.T) {
 	e.Set(db)
 	requireTurns(t, e, "db>n friend>n")
 
-	e.Set(newPod("foe", "1", awayFrom("db")))
+	e.Set(newPod("foe", "1", awayFromDB))
 	requireTurns(t, e, "foe")
 	e.Remove(db)
 	requireTurns(t, e, "foe>n")

@@ -16,7 +16,7 @@ func TestAlikePodsShareAShape(t *testing.T) {
 		}
 	}
 	for _, name := range []string{"db-0", "db-1"} {
-		e.Set(newPod(name, "1", labelled("app", "db"), labelled("pod-name", name), awayFrom("db")))
+		e.Set(newPod(name, "1", labelled("app", "db"), labelled("pod-name", name), awayFromDB))
 	}
 	requireTurns(t, e, "db-0>n1 db-1>n2")
 	requireShapes(1)
@@ -43,8 +43,8 @@ func TestWarmDecisionDoesNotAllocate(t *testing.T) {
 	for i := range 100 {
 		e.Set(newNode(fmt.Sprint("n", i), "8"))
 	}
-	e.Set(newPod("a", "1", labelled("app", "db"), awayFrom("db")))
-	pod := newPod("b", "1", labelled("app", "db"), awayFrom("db"))
+	e.Set(newPod("a", "1", labelled("app", "db"), awayFromDB))
+	pod := newPod("b", "1", labelled("app", "db"), awayFromDB)
 	e.Set(pod)
 	for range 10 {
 		e.Decide(pod)

@@ -249,7 +249,7 @@ func (s *search) run(t *trial) ([]sim.Section, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.commands = append(commands, s.goal.finale(t.changes)...)
+	t.commands = slices.Concat(commands, s.goal.finale(t.changes))
 	steps := make([]step.Step, len(t.commands))
 	for i, command := range t.commands {
 		if steps[i], err = step.Parse(command.step); err != nil {

@@ -98,8 +98,9 @@ func (c *Cluster) makeDeviceClaims(p *pod) (made bool) {
 			break
 		}
 		c.put(nil, &object{ref: deviceClaimRef(claim.Namespace, claim.Name), value: claim})
-		others := slices.DeleteFunc(slices.Clone(p.Status.ResourceClaimStatuses), func(s v1.PodResourceClaimStatus) bool { return s.Name == entry.Name })
-		p.Status.ResourceClaimStatuses, made = append(others, v1.PodResourceClaimStatus{Name: entry.Name, ResourceClaimName: &claim.Name}), true
+		statuses := slices.DeleteFunc(slices.Clone(p.Status.ResourceClaimStatuses), func(s v1.PodResourceClaimStatus) bool { return s.Name == entry.Name })
+		statuses = append(statuses, v1.PodResourceClaimStatus{Name: entry.Name, ResourceClaimName: &claim.Name})
+		p.Status.ResourceClaimStatuses, made = statuses, true
 	}
 	return made
 }
