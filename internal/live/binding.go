@@ -109,7 +109,7 @@ func (b *binding) finish(err error) {
 	s.logFailure(b, nameOf(p.pod), err)
 	s.metrics.attempted(p.pod, resultError, b.began)
 	if turnedAway(err) && !b.delegated() {
-		b.fail(err)
+		b.postpone(err)
 		return
 	}
 	if !b.conditional {
@@ -145,7 +145,7 @@ func (b *binding) sawUnbound() {
 		p.overtaken++
 	}
 	p.status.wanted = nil
-	b.fail(nil)
+	b.postpone(nil)
 }
 
 // sawBound is told when the watch shows the pod on a node.
@@ -176,6 +176,29 @@ func (b *binding) withdraw() {
 func (b *binding) fail(err error) {
 	b.free()
 	b.s.backOff(b.p, err)
+}
+
+// maxPostponed is how often a pod keeps its room through a back-off. It is few, so
+// that a pod that can never be bound leaves the room to others.
+const maxPostponed = 3
+
+// postpone is fail for a cause that may pass. Later decisions have counted on this
+// pod, so if another took its room, a hard spread could stay broken. The pod therefore
+// keeps the room while it waits, and is decided again in the turn that frees it.
+func (b *binding) postpone(err error) {
+	s, p := b.s, b.p
+	if p.backoff >= maxPostponed || b.decision.Devices != nil || len(b.decision.Volumes) > 0 {
+		b.fail(err) // claims are given back by writes, which the next decision must wait for
+		return
+	}
+	unsent := &binding{s: s, p: p, decision: b.decision}
+	p.binding, p.wait = unsent, forBackoff
+	s.after(s.nextBackoff(p, err), func() {
+		if unsent.current() && s.phase == deciding {
+			unsent.free()
+			s.decideAtOnce(p)
+		}
+	})
 }
 
 func (b *binding) free() {

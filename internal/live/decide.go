@@ -70,6 +70,15 @@ func (s *scheduler) decideNext() bool {
 	return true
 }
 
+// decideAtOnce puts a pod that is off the queue ahead of all that are on it.
+func (s *scheduler) decideAtOnce(p *pending) {
+	if p.pod.DeletionTimestamp != nil || s.objects[p.pod.UID] == nil {
+		s.engine.Retry(p.pod) // which lets go of it
+		return
+	}
+	s.guard(p.pod, func() { s.decide(p) })
+}
+
 func (s *scheduler) decide(p *pending) {
 	began := time.Now()
 	p.attempts++
@@ -135,7 +144,11 @@ func (s *scheduler) park(p *pending, d engine.Decision) {
 // backOff puts p back on the queue a while after a failure.
 func (s *scheduler) backOff(p *pending, err error) {
 	p.wait = forBackoff
-	s.retryAfter(p, p.backoff.nextWithin(s.opts.InitialBackoff, s.opts.MaxBackoff, err))
+	s.retryAfter(p, s.nextBackoff(p, err))
+}
+
+func (s *scheduler) nextBackoff(p *pending, err error) time.Duration {
+	return p.backoff.nextWithin(s.opts.InitialBackoff, s.opts.MaxBackoff, err)
 }
 
 // retryAfter puts p back on the queue when delay has passed.

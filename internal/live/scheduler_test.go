@@ -107,6 +107,32 @@ func TestAPodIsCheckedAgainWhenItsVolumeIsReplaced(t *testing.T) {
 	}
 }
 
+func TestAPodKeepsItsRoomThroughAFewFailedBindings(t *testing.T) {
+	s := decidingWithNode("1")
+	s.opts.InitialBackoff = time.Nanosecond
+	s.set(testPod("first", ""))
+	s.set(testPod("second", ""))
+	first, second := s.pending["first"], s.pending["second"]
+	rest := func() {
+		for s.decideNext() {
+			continue
+		}
+	}
+	for failures := range maxPostponed + 1 {
+		if failures > 0 {
+			(<-s.inbox)() // the back-off ends
+		}
+		if rest(); second.binding != nil || first.binding == nil || !first.binding.start() {
+			t.Fatalf("after %d failures the first pod has lost its room", failures)
+		}
+		first.binding.finish(apierrors.NewTooManyRequests("busy", 0))
+		rest()
+	}
+	if second.binding == nil {
+		t.Error("the first pod keeps the room although it cannot be bound")
+	}
+}
+
 func TestATerminatingPreemptorEvictsNobody(t *testing.T) {
 	s := decidingWithNode("1")
 	s.set(testPod("victim", "node"))
