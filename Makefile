@@ -5,6 +5,8 @@ LAB_TEST := cd lab && go test $(LAB_FLAGS) -vet=off -count=1 -p 1
 
 LINT_VERSION := 2.12.2
 GOLANGCI_LINT ?= bin/golangci-lint-$(LINT_VERSION)
+# These analyse every dependency, which in the lab is all of Kubernetes. `make vet` stands in for govet there.
+DEEP_LINTERS := govet,staticcheck,bodyclose,nilerr,unparam
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
@@ -13,7 +15,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 HELM_VERSION := 4.3.2
 HELM ?= $(or $(shell command -v helm),bin/helm)
 
-.PHONY: help build dist docs test lab-test e2e vet lint sandbox bench bench-live
+.PHONY: help build dist docs test race lab-test e2e vet lint sandbox bench bench-live
 
 build: ## Build bin/berth
 	go build -o bin/berth ./cmd/berth
@@ -29,6 +31,9 @@ docs: ## Write docs/commands.md, and the output that the manual shows
 
 test: ## Test berth; needs only Go
 	go test $(TEST_FLAGS) ./...
+
+race: ## Test the packages that start goroutines, with the race detector
+	go test $(TEST_FLAGS) -race -short $(addprefix ./internal/,extender live manifest parallel sim snapshot)
 
 lab-test: ## Run a quick share of the tests against real Kubernetes
 	$(LAB_TEST) -short -timeout 20m ./...
@@ -46,7 +51,7 @@ vet: ## Type-check both modules
 
 lint: $(GOLANGCI_LINT) ## Lint both modules, tests too
 	$(abspath $(GOLANGCI_LINT)) run ./...
-	cd lab && $(abspath $(GOLANGCI_LINT)) run ./...
+	cd lab && $(abspath $(GOLANGCI_LINT)) run --disable $(DEEP_LINTERS) ./...
 
 bin/golangci-lint-$(LINT_VERSION):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)

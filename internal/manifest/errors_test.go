@@ -68,7 +68,13 @@ func TestLimitsAndUnreadableText(t *testing.T) {
 		}
 	}
 
-	_, err = manifest.Read([]string{"-"}, manifest.Options{Stdin: endless{}})
+}
+
+func TestEndlessInputIsCutOff(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reads 256 MiB, which takes minutes under the race detector")
+	}
+	_, err := manifest.Read([]string{"-"}, manifest.Options{Stdin: endless{}})
 	if want := "<stdin>: larger than the limit of 128 MiB"; fmt.Sprint(err) != want {
 		t.Errorf("endless input: got %v, want %s", err, want)
 	}
