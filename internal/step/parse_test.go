@@ -297,7 +297,7 @@ func TestExampleInTheManual(t *testing.T) {
 	}
 	_, example, _ := strings.Cut(string(page), "```sh")
 	example, _, _ = strings.Cut(example, "```")
-	if steps, err := readSteps(t, example); err != nil || len(steps) != 6 {
+	if steps, err := readSteps(t, example); err != nil || len(steps) != 7 {
 		t.Errorf("got %d steps, %v", len(steps), err)
 	}
 }
