@@ -51,7 +51,7 @@ type Cluster struct {
 
 	specs        map[string]*Spec
 	cohorts      map[string]*Cohort
-	cohortIndex  multimap[anchor, *Cohort]
+	cohortIndex  multimap[anchor, *Cohort] // each of the cohorts, under its namespace and each of its labels
 	counters     map[string]*Counter
 	counterIndex selectorIndex[*Counter]
 	tallies      map[tallyKey]*Tally

@@ -17,7 +17,7 @@ type Cohort struct {
 
 	key       string
 	refs      int
-	residents bag[*Pod]
+	residents bag[*Pod]     // exactly those of its pods that are on a node
 	counters  bag[*Counter] // exactly those whose query selects the cohort
 	audience  *audience
 }

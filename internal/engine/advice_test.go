@@ -9,7 +9,7 @@ import (
 )
 
 func TestNeutralAdviceChangesNoDecision(t *testing.T) {
-	eachHistory(t, func(h *history) {
+	eachHistory(t, nil, func(h *history) {
 		for range 10 {
 			pod, advice := h.cluster.NewPod(), engine.Advice{}
 			for _, node := range h.warm.Fitting(pod) {

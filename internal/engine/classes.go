@@ -57,7 +57,7 @@ func (cs *classes) grow(idLimit int) {
 }
 
 // bloated reports whether so many classes have come and gone that it is time to start afresh.
-func (cs *classes) bloated() bool { return len(cs.all) > 2*cs.filled+len(cs.seats)/4+nearValues }
+func (cs *classes) bloated() bool { return len(cs.all) > 2*cs.filled+len(cs.seats)/4 }
 
 func (cs *classes) newClass() classID {
 	id := len(cs.all)

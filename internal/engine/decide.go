@@ -111,13 +111,13 @@ func (a *attempt) decide() Decision {
 	if d, found := a.fault(); found {
 		return d
 	}
-	// A nominated node that fits wins unscored.
-	if n := a.pod.Nominated; n != nil && n.Exists() && a.fits(n.ID) {
-		return a.place(n.ID)
+	if a.fitsWhereNominated() {
+		return a.place(a.pod.Nominated.ID)
 	}
 	// Any other pod of the shape gets the same refusal, until something changes.
 	typical := a.pod.Pin == "" && a.pod.Nominated == nil
 	if known := a.shape.refusal; typical && known.Message != "" && known.version == a.cluster.Version() {
+		a.took[refusalReused]++
 		return known
 	}
 	best, fitting := a.choose()
@@ -133,6 +133,12 @@ func (a *attempt) decide() Decision {
 		a.shape.refusal = d
 	}
 	return d
+}
+
+// fitsWhereNominated reports whether the pod has a nominated node that fits, which then wins unscored.
+func (a *attempt) fitsWhereNominated() bool {
+	n := a.pod.Nominated
+	return n != nil && n.Exists() && a.fits(n.ID)
 }
 
 // choose returns the best node, and how many fit.
@@ -163,7 +169,7 @@ func (a *attempt) inBurst() bool {
 		s.streak = 0
 	}
 	s.cursor = now
-	return s.streak >= searchesPerRebuild
+	return s.streak >= searchesPerRebuild && !s.borrows()
 }
 
 // A subject is a pod that a caller asks about, made to look pending.

@@ -78,14 +78,15 @@ const (
 func New(options Options) *Engine {
 	c, profiles := cluster.New(), newProfiles(options.Profiles)
 	c.NoPins = !profiles.allowPins()
-	return &Engine{
+	e := &Engine{
 		options: options,
 		cluster: c,
 		pods:    map[types.NamespacedName]*entry{},
 		lot:     lot{bays: map[bayKey]*bay{}},
-		shapes:  newShapeCache(c, profiles),
 		work:    workspace{search: search{ceilings: map[ceilingsKey]*cluster.Strata{}}},
 	}
+	e.shapes = newShapeCache(c, profiles, &e.work.took)
+	return e
 }
 
 // Set adds or updates an object: a Node, Pod, Namespace, Service,

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/berth-sched/berth/internal/cluster"
@@ -17,8 +15,8 @@ func (e *Engine) Finalists(pod *v1.Pod, to []cluster.NodeID) []cluster.NodeID {
 	if _, faulty := a.fault(); faulty {
 		return to
 	}
-	if n := s.pod.Nominated; n != nil && n.Exists() && a.fits(n.ID) {
-		return append(to, n.ID)
+	if a.fitsWhereNominated() {
+		return append(to, s.pod.Nominated.ID)
 	}
 	leaders, fitting := a.leaders()
 	if len(leaders) == 0 || fitting > 1 && a.program.ScoreErr != nil {
@@ -54,23 +52,14 @@ func (a *attempt) leaders() (leaders []member, fitting int) {
 	return leaders, len(nodes)
 }
 
-// leadersOfTiers is like descend, but goes on for as long as a node can equal the best.
+// leadersOfTiers appends all the nodes of the tiers that have the best score.
 func (a *attempt) leadersOfTiers(leaders []member) []member {
-	if len(a.tiers) == 0 {
-		return leaders
-	}
-	slices.SortFunc(a.tiers, func(a, b tier) int { return int(b.points - a.points) })
-	ceilings := a.currentCeilings()
-	for _, t := range a.tiers {
-		for ceiling := ceilings.Height() - 1; ceiling >= 0 && (len(leaders) == 0 || int64(ceiling)+t.points >= leaders[0].score()); ceiling-- {
-			if level, occupied := ceilings.Level(ceiling); occupied {
-				a.nodes = level.AppendShared(a.nodes[:0], t.nodes)
-				for _, m := range a.standings(a.nodes) {
-					leaders = keepIfBest(leaders, m.plus(t.points))
-				}
-			}
+	a.descend(func(nodes []cluster.NodeID, points, _ int64) int64 {
+		for _, m := range a.standings(nodes) {
+			leaders = keepIfBest(leaders, m.plus(points))
 		}
-	}
+		return leaders[0].score()
+	})
 	return leaders
 }
 

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -19,7 +21,13 @@ import (
 	"github.com/berth-sched/berth/internal/gen"
 )
 
-var seeds = flag.Uint64("seeds", 40, "how many random histories each property test runs")
+const (
+	defaultSeeds = 40
+	histories    = "histories"
+	bloated      = "ranking given up as bloated"
+)
+
+var seeds = flag.Uint64("seeds", defaultSeeds, "how many random histories each property test runs")
 
 // A history is a random cluster, and one engine that lives through all its changes.
 type history struct {
@@ -30,13 +38,26 @@ type history struct {
 	options engine.Options
 }
 
-func eachHistory(t *testing.T, run func(*history)) {
+// eachHistory runs a property on every seed, and requires that the warm engines took the given paths.
+func eachHistory(t *testing.T, paths []string, run func(*history)) {
+	var mu sync.Mutex
+	took := map[string]int{}
+	t.Cleanup(func() {
+		for _, path := range paths {
+			if took[path] == 0 && !t.Failed() && took[histories] >= defaultSeeds {
+				t.Errorf("no history took the path %q", path)
+			}
+		}
+	})
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			h := &history{T: t, random: rand.New(rand.NewPCG(seed, 0)), cluster: gen.New(seed)}
 			if seed%6 == 0 {
 				h.cluster = gen.NewSized(seed, 70+h.random.IntN(60)) // deep heaps, several words to a set, far subclasses
+			}
+			if seed%20 == 8 {
+				h.cluster = gen.NewSized(seed, 250) // more racks than a search takes
 			}
 			if seed%4 == 1 && len(h.cluster.Nodes()) <= 40 {
 				h.cluster.AddDevices()
@@ -45,18 +66,35 @@ func eachHistory(t *testing.T, run func(*history)) {
 				h.options.TieSeed = seed
 			}
 			if seed%4 >= 2 {
-				c, err := config.Parse("configuration", bytes.NewReader(h.cluster.Configuration(seed)))
-				if err != nil {
-					t.Fatal(err)
-				}
-				h.options.Profiles = c.Profiles
+				h.configure(h.cluster.Configuration(seed))
+			} else if seed%20 == 4 {
+				h.configure([]byte(heavyWeights))
 			}
 			if h.warm = h.fresh(); seed%5 == 0 {
 				h.warm.LimitShapes(2)
 			}
 			run(h)
+			mu.Lock()
+			defer mu.Unlock()
+			took[histories]++
+			for path, count := range h.warm.Paths() {
+				took[path] += count
+			}
 		})
 	}
+}
+
+const heavyWeights = `
+apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+profiles: [{plugins: {score: {enabled: [{name: NodeResourcesFit, weight: 50}]}}}]`
+
+func (h *history) configure(text []byte) {
+	c, err := config.Parse("configuration", bytes.NewReader(text))
+	if err != nil {
+		h.Fatal(err)
+	}
+	h.options.Profiles = c.Profiles
 }
 
 func (h *history) fresh() *engine.Engine {
@@ -113,7 +151,9 @@ func diffExplanations(want, got engine.Explanation) string {
 }
 
 func TestWarmEngineAnswersAsAFreshOne(t *testing.T) {
-	eachHistory(t, func(h *history) {
+	paths := engine.New(engine.Options{}).Paths()
+	delete(paths, bloated) // It takes a burst, as in the next test.
+	eachHistory(t, slices.Collect(maps.Keys(paths)), func(h *history) {
 		regulars := []*v1.Pod{h.cluster.NewPod(), h.cluster.NewPod(), h.cluster.NewPod()}
 		for step := range 40 {
 			for range h.random.IntN(4) {
@@ -137,7 +177,7 @@ func TestWarmEngineAnswersAsAFreshOne(t *testing.T) {
 
 // A warm engine answers a burst from its ranking, and a fresh one by a search.
 func TestRankingStaysExactThroughABurst(t *testing.T) {
-	eachHistory(t, func(h *history) {
+	eachHistory(t, []string{"ranking built", "ranking refiled", bloated}, func(h *history) {
 		for range 3 {
 			template := h.roomyPod()
 			for step := range 25 {
@@ -202,7 +242,7 @@ func (h *history) requireBest(x engine.Explanation) {
 }
 
 func TestNoPodStaysParkedThatAChangeHasHelped(t *testing.T) {
-	eachHistory(t, func(h *history) {
+	eachHistory(t, nil, func(h *history) {
 		for step := range 40 {
 			for range 1 + h.random.IntN(3) {
 				h.cluster.Change().Apply(h.warm)

@@ -49,7 +49,9 @@ func (a *attempt) consult() (best cluster.NodeID, fitting int) {
 
 func (a *attempt) update(r *ranking) {
 	known := false
-	if r.current && !r.bloated() {
+	if r.current && r.bloated() {
+		a.took[rankingBloated]++
+	} else if r.current {
 		a.changed, known = a.cluster.Touched.Since(r.cursor, a.changed[:0])
 	}
 	a.anonymous = true
@@ -64,6 +66,7 @@ func (a *attempt) update(r *ranking) {
 }
 
 func (a *attempt) rebuild(r *ranking) {
+	a.took[rankingBuilt]++
 	r.reset(a.cluster.IDLimit())
 	a.nodes = a.program.Open.AppendTo(a.nodes[:0])
 	nodes := kept(a.nodes, a.refuseInScope(rules.Local, a.nodes))
@@ -71,6 +74,7 @@ func (a *attempt) rebuild(r *ranking) {
 }
 
 func (a *attempt) refile(r *ranking) {
+	a.took[rankingRefiled]++
 	r.grow(a.cluster.IDLimit())
 	a.nodes = a.nodes[:0]
 	for _, id := range a.changed {

@@ -22,6 +22,8 @@ type search struct {
 	tied     []member
 }
 
+// A ceilingsKey names all that a ceiling depends on besides the node, so shapes
+// with the same key share their ceilings. There are a few keys for each profile.
 type ceilingsKey struct {
 	profile    *rules.Profile
 	localRules string
@@ -48,7 +50,7 @@ const maxLocalWeight = 32
 // seek returns the best node and how many fit, or false if the nodes fall into too many classes.
 func (a *attempt) seek() (best cluster.NodeID, fitting int, ok bool) {
 	if fitting, ok = a.findTiers(); fitting > 0 {
-		best = a.descend()
+		best = a.winnerOfTiers()
 	}
 	return best, fitting, ok
 }
@@ -56,14 +58,20 @@ func (a *attempt) seek() (best cluster.NodeID, fitting int, ok bool) {
 // findTiers fills the tiers and returns how many nodes are in them, or false as seek does.
 func (a *attempt) findTiers() (fitting int, ok bool) {
 	if a.program.LocalWeight > maxLocalWeight {
+		a.took[weightsTooHigh]++
 		return 0, false
 	}
 	a.sets.reset(a.cluster.IDLimit())
 	roomy := a.roomyNodes()
 	outliers := a.outliers(roomy)
-	if roomy.Subtract(outliers); outliers.Len() > a.cluster.NodeCount()/8+2 || !a.divide(roomy) {
+	if roomy.Subtract(outliers); outliers.Len() > a.cluster.NodeCount()/8+2 {
+		a.took[tooManyOutliers]++
 		return 0, false
 	}
+	if !a.divide(roomy) {
+		return 0, false
+	}
+	a.took[searched]++
 	return a.rateParts(outliers), true
 }
 
@@ -112,12 +120,14 @@ func (a *attempt) divide(nodes cluster.NodeSet) bool {
 		} else if topology := trait.Tally.Topology; !slices.Contains(a.cut, topology) {
 			sets, few := topology.Sets(maxParts)
 			if !few {
+				a.took[tooManyDomains]++
 				return false
 			}
 			a.cut = append(a.cut, topology)
 			a.cutBy(sets...)
 		}
 		if len(a.parts) > maxParts {
+			a.took[tooManyClasses]++
 			return false
 		}
 	}
@@ -174,27 +184,42 @@ func (a *attempt) rateParts(outliers cluster.NodeSet) (fitting int) {
 	return fitting
 }
 
-// descend returns the best node of the tiers.
-func (a *attempt) descend() cluster.NodeID {
+// descend shows visit the nodes of the tiers, those of one tier and ceiling at a time, with the
+// tier's points and the most that they can score in all. Visit returns the best score so far,
+// and is shown no more nodes that fall short of it.
+func (a *attempt) descend(visit func(nodes []cluster.NodeID, points, most int64) (best int64)) {
+	if len(a.tiers) == 0 {
+		return
+	}
 	slices.SortFunc(a.tiers, func(a, b tier) int { return int(b.points - a.points) })
-	ceilings, winner := a.currentCeilings(), member{node: none}
+	ceilings, best := a.currentCeilings(), int64(0)
 	for _, t := range a.tiers {
-		for ceiling := ceilings.Height() - 1; ceiling >= 0 && int64(ceiling)+t.points >= winner.score(); ceiling-- {
+		for ceiling := ceilings.Height() - 1; ceiling >= 0 && int64(ceiling)+t.points >= best; ceiling-- {
 			level, occupied := ceilings.Level(ceiling)
 			if !occupied {
 				continue
 			}
-			a.nodes = level.AppendShared(a.nodes[:0], t.nodes)
-			if int64(ceiling)+t.points == winner.score() && winner.node != none {
-				a.nodes = a.winnersOfTie(a.nodes, winner)
-			}
-			for _, m := range a.standings(a.nodes) {
-				if m = m.plus(t.points); winner.node == none || m.beats(winner) {
-					winner = m
-				}
+			if a.nodes = level.AppendShared(a.nodes[:0], t.nodes); len(a.nodes) > 0 {
+				best = visit(a.nodes, t.points, int64(ceiling)+t.points)
 			}
 		}
 	}
+}
+
+// winnerOfTiers returns the best node of the tiers.
+func (a *attempt) winnerOfTiers() cluster.NodeID {
+	winner := member{node: none}
+	a.descend(func(nodes []cluster.NodeID, points, most int64) int64 {
+		if most == winner.score() && winner.node != none {
+			nodes = a.winnersOfTie(nodes, winner)
+		}
+		for _, m := range a.standings(nodes) {
+			if m = m.plus(points); winner.node == none || m.beats(winner) {
+				winner = m
+			}
+		}
+		return winner.score()
+	})
 	return winner.node
 }
 

@@ -67,16 +67,18 @@ type shapeCache struct {
 	byKey          map[string]*shape
 	key            []byte // scratch
 	recent, tabled recents
-	spare          tables
+	spare          tables // lent for one use at a time, and emptied before each
+	took           *pathCounts
 }
 
-func newShapeCache(c *cluster.Cluster, profiles profiles) *shapeCache {
+func newShapeCache(c *cluster.Cluster, profiles profiles, took *pathCounts) *shapeCache {
 	return &shapeCache{
 		cluster:  c,
 		profiles: profiles,
 		byKey:    map[string]*shape{},
 		recent:   recents{limit: keptShapes},
 		tabled:   recents{limit: keptTables},
+		took:     took,
 	}
 }
 
@@ -101,14 +103,18 @@ func (sc *shapeCache) under(profile int, pod *cluster.Pod) *shape {
 	return s
 }
 
-// tablesOf returns a shape's tables. A shape that only one pod has just borrows some.
+// borrows reports whether a shape keeps no tables between uses, as only one pod has it.
+func (s *shape) borrows() bool { return s.tables == nil && !s.Shared() }
+
+// tablesOf returns a shape's tables.
 func (sc *shapeCache) tablesOf(s *shape) *tables {
-	if s.tables == nil && !s.Shared() {
+	if s.borrows() {
 		return sc.spare.emptied()
 	}
 	if oldest := sc.tabled.use(s, &s.inTabled); oldest != nil {
 		sc.tabled.drop(&oldest.inTabled)
 		s.tables, oldest.tables = oldest.tables.emptied(), nil
+		sc.took[tablesPassedOn]++
 	}
 	if s.tables == nil {
 		s.tables = &tables{}
@@ -125,6 +131,7 @@ func (sc *shapeCache) freeIfUnused(s *shape) {
 	if s.inRecent != nil || s.bays > 0 {
 		return
 	}
+	sc.took[shapeDropped]++
 	delete(sc.byKey, s.key)
 	sc.tabled.drop(&s.inTabled)
 	if s.program != nil {

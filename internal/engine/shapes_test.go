@@ -38,6 +38,18 @@ func TestOldShapesAreDropped(t *testing.T) {
 	}
 }
 
+func TestALonePodNeverPaysForARanking(t *testing.T) {
+	e := newEngine(newNode("n1", "8"), newNode("n2", "8"))
+	pod := newPod("lone", "1")
+	e.Set(pod)
+	for range 20 {
+		e.Decide(pod)
+	}
+	if paths := e.Paths(); paths["search"] != 20 || paths["ranking built"] != 0 {
+		t.Errorf("got %v, want only searches", paths)
+	}
+}
+
 func TestWarmDecisionDoesNotAllocate(t *testing.T) {
 	e := engine.New(engine.Options{})
 	for i := range 100 {

@@ -127,6 +127,7 @@ func (a *attempt) currentSurvey() *survey {
 		a.changed, known = a.cluster.Touched.Since(s.cursor, a.changed[:0])
 	}
 	if known {
+		a.took[surveyReused]++
 		for _, id := range a.changed {
 			s.estimates[id].kind = unsurveyed
 		}

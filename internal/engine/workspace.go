@@ -21,6 +21,8 @@ type workspace struct {
 
 	single        [1]cluster.NodeID
 	singleRefused [1]bool
+
+	took pathCounts
 }
 
 // sized returns a buffer of length n with any content.

@@ -17,13 +17,21 @@ func (c *Cluster) addNodeRules(spec *v1.PodSpec) {
 		nodeAffinity(spec).RequiredDuringSchedulingIgnoredDuringExecution = &v1.NodeSelector{NodeSelectorTerms: few(c, c.nodeTerm)}
 	}
 	if c.has(preferredNodeAffinity) {
-		nodeAffinity(spec).PreferredDuringSchedulingIgnoredDuringExecution = few(c, func() v1.PreferredSchedulingTerm {
-			return v1.PreferredSchedulingTerm{Weight: c.weight(), Preference: c.nodeTerm()}
-		})
+		nodeAffinity(spec).PreferredDuringSchedulingIgnoredDuringExecution = c.preferredNodeTerms()
 	}
 	for c.has(tolerations) {
 		spec.Tolerations = append(spec.Tolerations, c.toleration())
 	}
+}
+
+// preferredNodeTerms now and then returns so many that the rule condenses them.
+func (c *Cluster) preferredNodeTerms() (terms []v1.PreferredSchedulingTerm) {
+	for least := pick(c, 1, 1, 1, 1, 1, 1, 1, 1, 1, 20); len(terms) < least; {
+		terms = append(terms, few(c, func() v1.PreferredSchedulingTerm {
+			return v1.PreferredSchedulingTerm{Weight: c.weight(), Preference: c.nodeTerm()}
+		})...)
+	}
+	return terms
 }
 
 func affinity(spec *v1.PodSpec) *v1.Affinity {

@@ -16,12 +16,14 @@ type SpreadCount struct {
 }
 
 // Floor returns the minimum that skew is measured from: 0 if there are fewer domains than MinDomains.
-func (s SpreadCount) Floor() int32 {
-	if s.Tally.Domains() < s.MinDomains {
+func (s *SpreadCount) Floor() int32 {
+	if s.lacksDomains() {
 		return 0
 	}
 	return s.Tally.Lowest()
 }
+
+func (s *SpreadCount) lacksDomains() bool { return s.Tally.Domains() < s.MinDomains }
 
 // SpreadCounts is like Spreads, but visits no node.
 func (p *Program) SpreadCounts() []SpreadCount { return p.spreads }

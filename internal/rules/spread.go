@@ -76,50 +76,46 @@ func requireSpread(cc *compiler, constraints []cluster.Constraint) {
 		cc.allowOnly(cc.setOf(cc.cluster.NodesWithKey(c.Key)), PodTopologySpread, spreadMessage+" (missing required label)",
 			func(*cluster.Node) string { return "node has no label " + c.Key })
 
-		limit := &skewLimit{Constraint: c, cluster: cc.cluster, namespace: cc.shape.Namespace}
-		limit.tally = spreadTally(cc, c, cluster.ByLabel, labelled)
+		count := SpreadCount{c, spreadTally(cc, c, cluster.ByLabel, labelled)}
+		limit := &skewLimit{SpreadCount: count, cluster: cc.cluster, namespace: cc.shape.Namespace}
 		if c.Selector.Matches(cc.shape.Labels) {
 			limit.self = 1
 		}
-		cc.watch(limit.tally, &limit.tally.Departures, &limit.tally.Rises)
+		cc.watch(limit.Tally, &limit.Tally.Departures, &limit.Tally.Rises)
 		cc.filter(Filter{Rule: PodTopologySpread, Message: spreadMessage, Scope: Shared, Curable: true, Condition: limit})
 	}
 }
 
 // skewLimit refuses a node whose domain would lead the emptiest by more than maxSkew.
 type skewLimit struct {
-	cluster.Constraint
+	SpreadCount
 	cluster   *cluster.Cluster
 	namespace string
-	tally     *cluster.Tally
 	self      int32 // 1 if the pod matches the selector itself
 	supposed  int32
 }
 
 func (f *skewLimit) Refuse(nodes []cluster.NodeID, refused []bool) {
 	for i, id := range nodes {
-		if count, lowest := f.counts(id); count+f.self-lowest > f.MaxSkew && f.tally.Topology.Domain(id) != cluster.NoDomain {
+		if count, lowest := f.counts(id); count+f.self-lowest > f.MaxSkew && f.Tally.Topology.Domain(id) != cluster.NoDomain {
 			refused[i] = true
 		}
 	}
 }
 
 func (f *skewLimit) counts(id cluster.NodeID) (count, lowest int32) {
-	count = f.tally.At(id) + f.supposed
-	switch {
-	case f.tally.Domains() < f.MinDomains:
-		return count, 0
-	case f.supposed != 0:
-		return count, min(count, f.tally.LowestElsewhere(id))
+	count = f.Tally.At(id) + f.supposed
+	if f.supposed != 0 && !f.lacksDomains() {
+		return count, min(count, f.Tally.LowestElsewhere(id))
 	}
-	return count, f.tally.Lowest()
+	return count, f.Floor()
 }
 
 func (f *skewLimit) Explain(id cluster.NodeID, reason *Reason) {
 	count, lowest := f.counts(id)
 	least := fmt.Sprintf("the emptiest domain has %d", lowest)
-	if domains := f.tally.Domains(); domains < f.MinDomains {
-		least = fmt.Sprintf("the minimum counts as 0 with only %d of minDomains %d", domains, f.MinDomains)
+	if f.lacksDomains() {
+		least = fmt.Sprintf("the minimum counts as 0 with only %d of minDomains %d", f.Tally.Domains(), f.MinDomains)
 	}
 	reason.Key = f.Key
 	reason.Detail = fmt.Sprintf("%s would have %d matching pods and %s: over maxSkew %d",
@@ -129,7 +125,7 @@ func (f *skewLimit) Explain(id cluster.NodeID, reason *Reason) {
 // suppose follows upstream, which here goes by the selector alone: taking off a
 // terminating pod lowers a count that it was never part of.
 func (f *skewLimit) suppose(pod *cluster.Pod, node cluster.NodeID, sign int32) {
-	if pod.Cohort.Namespace == f.namespace && f.tally.Counted(node) && f.Selector.Matches(pod.Cohort.Labels) {
+	if pod.Cohort.Namespace == f.namespace && f.Tally.Counted(node) && f.Selector.Matches(pod.Cohort.Labels) {
 		f.supposed += sign
 	}
 }

@@ -1,0 +1,46 @@
+package engine
+
+// A path is a way in which the engine spares work, or finds that it cannot.
+type path int
+
+const (
+	searched path = iota
+	weightsTooHigh
+	tooManyOutliers
+	tooManyDomains
+	tooManyClasses
+	rankingBuilt
+	rankingRefiled
+	rankingBloated
+	surveyReused
+	refusalReused
+	tablesPassedOn
+	shapeDropped
+	paths
+)
+
+type pathCounts [paths]int
+
+// Paths says how often the engine took each of its fast paths, and each way out
+// of one. A test that compares answers proves nothing about a path that stays at 0.
+func (e *Engine) Paths() map[string]int {
+	names := [paths]string{
+		searched:        "search",
+		weightsTooHigh:  "no search: weights too high",
+		tooManyOutliers: "no search: too many outliers",
+		tooManyDomains:  "no search: too many domains",
+		tooManyClasses:  "no search: too many classes",
+		rankingBuilt:    "ranking built",
+		rankingRefiled:  "ranking refiled",
+		rankingBloated:  "ranking given up as bloated",
+		surveyReused:    "preemption survey reused",
+		refusalReused:   "refusal reused",
+		tablesPassedOn:  "tables passed to another shape",
+		shapeDropped:    "shape dropped",
+	}
+	counts := make(map[string]int, paths)
+	for p, name := range names {
+		counts[name] = e.work.took[p]
+	}
+	return counts
+}
