@@ -18,9 +18,13 @@ func TestEveryPartRunsAtASmallSize(t *testing.T) {
 	if err := run(t.Context(), args, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	want := []string{"The GPU trace is skipped", "| Pods that cannot be placed | 100 | 0 |", "| A device claim for each pod | 30 | 30 |", "| Preemption on a full cluster | 30 | 30 |", "\n| 1,000 |"}
+	want := []string{
+		"The GPU trace is skipped", "\n| 1,000 |",
+		"| Pods that cannot be placed | 60 | 100 | 0 |", "of high priority | 60 | 100 | 0 |",
+		"| A device claim for each pod | 60 | 30 | 30 |", "| Preemption on a full cluster | 60 | 30 | 30 |",
+	}
 	for _, w := range workload.Table() {
-		want = append(want, "| "+w.Title+" | 30 | 30 |")
+		want = append(want, "| "+w.Title+" | 60 | 30 | 30 |")
 	}
 	for _, text := range want {
 		if !strings.Contains(out.String(), text) {

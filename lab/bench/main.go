@@ -66,7 +66,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags.IntVar(&b.rounds, "rounds", 3, "how many times to take each measurement")
 	flags.BoolVar(&b.berthOnly, "berth-only", false, "do not time kube-scheduler")
 	flags.DurationVar(&b.limit, "upstream-limit", 0, "hand kube-scheduler no more pods after this long in each run (default no limit)")
-	flags.IntVar(&b.sample, "replay", 20, "how many decisions of each workload kube-scheduler checks")
+	flags.IntVar(&b.sample, "replay", 100, "how many random decisions of each workload kube-scheduler checks")
 	flags.IntVar(&b.arrivals, "arrivals", 1_000_000, "pods that come and go in the heap part")
 	flags.StringVar(&b.traceDir, "trace", "../../shared/real", "the `folder` that holds the GPU trace")
 	if err := flags.Parse(args); err != nil {

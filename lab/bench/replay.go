@@ -62,11 +62,15 @@ func replay(ctx context.Context, s *workload.Scenario, decisions []engine.Decisi
 	return nil
 }
 
-// sample picks decisions at random, and the first that gave no node, so that a
-// rare refusal cannot slip through.
+// sample picks decisions at random. It adds some that chance would miss: the earliest, while
+// the engine changes from searching to ranking, the last, and the first that gave no node.
 func sample(decisions []engine.Decision, size int) []int {
 	picked := rand.New(rand.NewPCG(1, 2)).Perm(len(decisions))[:min(size, len(decisions))]
-	return append(picked, slices.IndexFunc(decisions, func(d engine.Decision) bool { return d.Node == "" }))
+	const earliest = 8
+	for i := range earliest {
+		picked = append(picked, i)
+	}
+	return append(picked, len(decisions)-1, slices.IndexFunc(decisions, func(d engine.Decision) bool { return d.Node == "" }))
 }
 
 // sameDecisions is what lets the replay of one round vouch for the others.

@@ -24,11 +24,11 @@ func (b *bench) speed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	columns := []string{"Workload", "Pods", "Placed", "berth, pods/s", "µs a pod"}
+	columns := []string{"Workload", "Nodes", "Pods", "Placed", "berth, pods/s", "µs a pod"}
 	if !b.berthOnly {
 		columns = append(columns, "kube-scheduler, pods/s", "Ratio", "Floor", "Met", "On all nodes, pods/s", "Ratio")
 	}
-	b.table(fmt.Sprintf("Decisions on %s nodes", number(float64(b.size.Nodes))), columns...)
+	b.table("Decisions", columns...)
 	for _, w := range workloads {
 		s, err := build(w, b.size)
 		if err != nil {
@@ -38,7 +38,7 @@ func (b *bench) speed(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", w.Name, err)
 		}
-		b.row(b.speedRow(w, len(s.Pending), r)...)
+		b.row(b.speedRow(w, s, r)...)
 	}
 	b.note(note)
 	if b.sample > 0 {
@@ -50,9 +50,9 @@ func (b *bench) speed(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) speedRow(w workload.Workload, pods int, r race) []string {
+func (b *bench) speedRow(w workload.Workload, s *workload.Scenario, r race) []string {
 	berth := r.berth.median()
-	cells := []string{w.Title, number(float64(pods)), number(float64(r.placed)), r.berth.String(), number(1e6 / berth)}
+	cells := []string{w.Title, number(float64(len(s.Nodes))), number(float64(len(s.Pending))), number(float64(r.placed)), r.berth.String(), number(1e6 / berth)}
 	if b.berthOnly {
 		return cells
 	}

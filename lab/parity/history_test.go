@@ -134,7 +134,11 @@ func (h *history) ask(pod *v1.Pod, how string) error {
 func (h *history) decide(pod *v1.Pod, how string) (engine.Decision, error) {
 	h.cases++
 	defer h.liftDevices(pod)()
+	before := h.engine.Paths()
 	d := h.engine.Decide(pod)
+	for path, count := range h.engine.Paths() { // only those of a decision that is judged
+		h.seen[took+path] += count - before[path]
+	}
 	verdict, err := parity.Judge(h.oracle, d)
 	if err != nil {
 		err = fmt.Errorf("in Decide, %w", err)

@@ -8,6 +8,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/berth-sched/berth/internal/engine"
 	"github.com/berth-sched/berth/internal/gen"
 	"github.com/berth-sched/berth/lab/upstream"
 )
@@ -37,6 +38,7 @@ const (
 	ranked  = "scored nodes unequally: "
 	outcome = "outcome: "
 	said    = "message: "
+	took    = "path in the engine: "
 )
 
 var firstRefusals = []string{
@@ -161,6 +163,7 @@ func (t tally) missing() (names []string) {
 		refused: firstRefusals,
 		ranked:  scorers,
 		said:    phrases,
+		took:    slices.Collect(maps.Keys(engine.New(engine.Options{}).Paths())),
 		outcome: slices.Collect(maps.Keys(outcomes(&v1.Pod{}, upstream.Verdict{}))),
 	} {
 		for _, name := range wanted {

@@ -20,7 +20,8 @@ func Hard() []Workload {
 		{Name: "shapes", Title: "Every pod a different shape", Floor: hardFloor, Build: distinctShapes},
 		{Name: "preemption", Title: "Preemption on a full cluster", Floor: hardFloor, Build: fullCluster},
 		{Name: "churn", Title: "Nodes and pods changing between decisions", Floor: hardFloor, Build: churn},
-		{Name: "unplaceable", Title: "Pods that cannot be placed", Floor: hardFloor, Build: unplaceable},
+		{Name: "unplaceable", Title: "Pods that cannot be placed", Floor: hardFloor, Build: unplaceableApps},
+		{Name: "hopeless", Title: "The same, all different and of high priority", Floor: hardFloor, Build: hopelessPods},
 		{Name: "devices", Title: "A device claim for each pod", Floor: hardFloor, Build: deviceClaims},
 	}
 }
@@ -103,9 +104,15 @@ func changeNode(nodes []*v1.Node, at, turn int) gen.Change {
 	return change
 }
 
+// unplaceableApps has 300 apps at full size.
+func unplaceableApps(size Size) *Scenario { return unplaceable(size, max(1, size.Pods/10), 0) }
+
+// hopelessPods lets no refusal serve twice, and has each pod look in vain for victims.
+func hopelessPods(size Size) *Scenario { return unplaceable(size, size.Pods*10/3, 1000) }
+
 // unplaceable has 10,000 pods at full size: apps of many sizes, each refused
 // for one of four causes.
-func unplaceable(size Size) *Scenario {
+func unplaceable(size Size, appCount int, priority int32) *Scenario {
 	causes := []func(*App){
 		func(a *App) {
 			a.template.Spec.Containers[0].Resources.Requests[v1.ResourceCPU] = resource.MustParse("100")
@@ -114,9 +121,10 @@ func unplaceable(size Size) *Scenario {
 		func(a *App) { a.follow(&metav1.LabelSelector{MatchLabels: map[string]string{appLabel: "absent"}}) },
 		func(a *App) { a.avoid(&metav1.LabelSelector{}, v1.LabelTopologyZone) },
 	}
-	apps := make([]*App, max(1, size.Pods/10))
+	apps := make([]*App, appCount)
 	for i := range apps {
 		apps[i] = newApp(fmt.Sprint("stuck-", i), variedSize(i), causes[i%len(causes)])
+		*apps[i].template.Spec.Priority = priority
 	}
 	s := unevenCluster(size.Nodes)
 	s.add(size.Pods*10/3, apps...)
