@@ -38,6 +38,32 @@ type history struct {
 	options engine.Options
 }
 
+// newHistory varies the size, the devices, the configuration and the caches with the seed.
+func newHistory(t *testing.T, seed uint64) *history {
+	h := &history{T: t, random: rand.New(rand.NewPCG(seed, 0)), cluster: gen.New(seed)}
+	if seed%6 == 0 {
+		h.cluster = gen.NewSized(seed, 70+h.random.IntN(60)) // deep heaps, several words to a set, far subclasses
+	}
+	if seed%20 == 8 {
+		h.cluster = gen.NewSized(seed, 250) // more racks than a search takes
+	}
+	if seed%4 == 1 && len(h.cluster.Nodes()) <= 40 {
+		h.cluster.AddDevices()
+	}
+	if seed%7 == 0 {
+		h.options.TieSeed = seed
+	}
+	if seed%4 >= 2 {
+		h.configure(h.cluster.Configuration(seed))
+	} else if seed%20 == 4 {
+		h.configure([]byte(heavyWeights))
+	}
+	if h.warm = h.fresh(); seed%5 == 0 {
+		h.warm.LimitShapes(2)
+	}
+	return h
+}
+
 // eachHistory runs a property on every seed, and requires that the warm engines took the given paths.
 func eachHistory(t *testing.T, paths []string, run func(*history)) {
 	var mu sync.Mutex
@@ -52,27 +78,7 @@ func eachHistory(t *testing.T, paths []string, run func(*history)) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
-			h := &history{T: t, random: rand.New(rand.NewPCG(seed, 0)), cluster: gen.New(seed)}
-			if seed%6 == 0 {
-				h.cluster = gen.NewSized(seed, 70+h.random.IntN(60)) // deep heaps, several words to a set, far subclasses
-			}
-			if seed%20 == 8 {
-				h.cluster = gen.NewSized(seed, 250) // more racks than a search takes
-			}
-			if seed%4 == 1 && len(h.cluster.Nodes()) <= 40 {
-				h.cluster.AddDevices()
-			}
-			if seed%7 == 0 {
-				h.options.TieSeed = seed
-			}
-			if seed%4 >= 2 {
-				h.configure(h.cluster.Configuration(seed))
-			} else if seed%20 == 4 {
-				h.configure([]byte(heavyWeights))
-			}
-			if h.warm = h.fresh(); seed%5 == 0 {
-				h.warm.LimitShapes(2)
-			}
+			h := newHistory(t, seed)
 			run(h)
 			mu.Lock()
 			defer mu.Unlock()
