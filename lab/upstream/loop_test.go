@@ -19,7 +19,7 @@ func TestTheLoopAnswersEveryPod(t *testing.T) {
 				t.Fatal(err)
 			}
 			placed, refused := len(s.Pending), 0
-			if w.Name == "unplaceable" {
+			if w.Name == "unplaceable" || w.Name == "hopeless" {
 				placed, refused = refused, placed
 			}
 			if got.Placed != placed || got.Refused != refused {
