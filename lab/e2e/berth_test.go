@@ -37,7 +37,8 @@ type berth struct {
 }
 
 // run starts berth as default-scheduler, without leader election unless the
-// flags say otherwise, and waits until it is ready.
+// flags say otherwise, and waits until it is ready. Pods that exist by then are
+// queued in any order, so a test that needs an order creates them afterwards.
 func (c *cluster) run(flags ...string) *berth {
 	c.t.Helper()
 	b := c.start(flags...)

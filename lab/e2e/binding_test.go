@@ -96,8 +96,6 @@ func TestRoomIsKeptWhileABindingIsInDoubt(t *testing.T) {
 func TestALateBindingIsVoid(t *testing.T) {
 	c := sharedCluster(t)
 	c.addNodes(1, 1)
-	c.create(newPod("first", "1"))
-	c.create(newPod("second", "1"))
 	p := c.proxy()
 	late := make(chan func() int, 1)
 	p.intercept(`first/binding`, func(w http.ResponseWriter, r *http.Request) {
@@ -108,8 +106,10 @@ func TestALateBindingIsVoid(t *testing.T) {
 		answer(w, http.StatusGatewayTimeout)
 	})
 	b := c.run(p.flag)
+	c.create(newPod("first", "1"))
+	c.create(newPod("second", "1"))
 	c.awaitBound("second")
-	c.want("answer to the late binding", (<-late)(), http.StatusConflict)
+	c.want("answer to the late binding", receive(c, "the first binding", late)(), http.StatusConflict)
 	c.settle(b)
 }
 
@@ -128,7 +128,7 @@ func TestBindingsStayConditionalThroughAnOutage(t *testing.T) {
 	c.run(p.flag)
 	c.create(newPod("web", "1"))
 	c.await("a fifth binding", func() bool { return p.count(bindings) >= 5 })
-	c.want("answer to the fourth", (<-late)(), http.StatusConflict)
+	c.want("answer to the fourth", receive(c, "the fourth binding", late)(), http.StatusConflict)
 }
 
 func TestALateConditionDoesNotUnbind(t *testing.T) {
@@ -145,7 +145,7 @@ func TestALateConditionDoesNotUnbind(t *testing.T) {
 	})
 	b := c.run(p.flag)
 	c.create(newPod("web", "1", selecting("disk", "ssd")))
-	send := <-late
+	send := receive(c, "a status patch", late)
 	c.patchNode("node-1", `{"metadata":{"labels":{"disk":"ssd"}}}`)
 	c.awaitBound("web")
 	c.want("answer to the late patch", send(), http.StatusConflict)
@@ -186,11 +186,11 @@ func TestPodChangesWhileBinding(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := sharedCluster(t)
 			c.addNodes(1, 1)
-			c.create(newPod("first", "1"))
-			c.create(newPod("second", "1"))
 			p := c.proxy()
 			release := p.hold(bindings)
 			b := c.run(p.flag)
+			c.create(newPod("first", "1"))
+			c.create(newPod("second", "1"))
 			c.await("the binding", func() bool { return p.count(bindings) > 0 })
 			test.change(c)
 			release()
@@ -225,13 +225,13 @@ func TestAPodThatIsWrittenToAtEachBindingIsBound(t *testing.T) {
 func TestNodeDeletedWhileReserved(t *testing.T) {
 	c := sharedCluster(t)
 	c.addNodes(3, 1)
+	p := c.proxy()
+	release := p.hold(bindings)
+	b := c.run(p.flag, "--concurrency=1")
 	c.create(newPod("a", "250m", selecting(v1.LabelHostname, "node-1")))
 	for _, name := range []string{"b", "c", "d", "e", "f", "g", "h", "i", "j"} {
 		c.create(newPod(name, "250m"))
 	}
-	p := c.proxy()
-	release := p.hold(bindings)
-	b := c.run(p.flag, "--concurrency=1")
 	b.awaitMetric("berth_reservations", 10)
 	c.await("a binding", func() bool { return p.count(bindings) > 0 })
 	c.deleteNode("node-2")

@@ -135,6 +135,13 @@ func (c *cluster) await(what string, holds func() bool) {
 	})
 }
 
+// receive waits on a buffered channel no longer than await does, so that one test cannot hang the rest.
+func receive[T any](c *cluster, what string, from <-chan T) T {
+	c.t.Helper()
+	c.await(what, func() bool { return len(from) > 0 })
+	return <-from
+}
+
 // addNodes adds nodes of so many cores, dealt into three zones.
 func (c *cluster) addNodes(count, cores int) {
 	for i := range count {

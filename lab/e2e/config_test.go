@@ -57,7 +57,7 @@ profiles:
 	close(armed)
 	began := time.Now()
 	c.create(newPod("spread", "1"))
-	c.want("content type", <-refused, "application/json")
+	c.want("content type", receive(c, "a binding", refused), "application/json")
 	event := c.awaitEvent("spread", "Scheduled", "to node-1$")
 	c.want("signature", event.ReportingController, v1.DefaultSchedulerName)
 	if waited := event.EventTime.Sub(began); waited < 2*time.Second {

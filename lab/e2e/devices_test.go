@@ -181,7 +181,7 @@ func TestAnAllocationThatComesLateTakesNoDeviceTwice(t *testing.T) {
 	})
 	c.run(p.flag)
 	c.create(newPod("first", "1", c.claimGPU("first")))
-	deliver := <-late
+	deliver := receive(c, "an allocation", late)
 	c.await("the pod to go", func() bool { return !c.exists("first") })
 	c.create(newPod("second", "1", c.claimGPU("second")))
 	c.awaitMessage("second", "cannot allocate all claims")

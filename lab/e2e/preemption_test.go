@@ -102,11 +102,11 @@ func TestAVictimsNamesakeIsSpared(t *testing.T) {
 func TestAReservedVictimIsSpared(t *testing.T) {
 	c := sharedCluster(t)
 	c.addNodes(2, 1)
-	c.create(newPod("a", "1", selecting(v1.LabelHostname, "node-2")))
-	c.create(newPod("b", "1"))
 	p := c.proxy()
 	release := p.hold(bindings)
 	b := c.run(p.flag, "--concurrency=1")
+	c.create(newPod("a", "1", selecting(v1.LabelHostname, "node-2")))
+	c.create(newPod("b", "1"))
 	b.awaitMetric("berth_reservations", 2)
 	c.create(newPod("urgent", "1", c.priority(100), selecting(v1.LabelHostname, "node-1")))
 	c.awaitMessage("b", "Insufficient cpu")
