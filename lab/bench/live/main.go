@@ -25,6 +25,7 @@ import (
 type options struct {
 	size        workload.Size
 	workloads   []workload.Workload
+	rounds      int
 	upstreamCap time.Duration
 	steady      time.Duration
 	trials      int
@@ -46,13 +47,14 @@ func parseFlags() options {
 	flag.IntVar(&o.size.Nodes, "nodes", workload.Full.Nodes, "nodes, each with about six resident pods")
 	flag.IntVar(&o.size.Pods, "pods", workload.Full.Pods, "pods to place in each workload")
 	flag.Func("workloads", "comma-separated `names`, or none (default all eight)", o.choose)
+	flag.IntVar(&o.rounds, "rounds", 3, "how many turns the bind-only client and berth take at each workload")
 	flag.DurationVar(&o.upstreamCap, "upstream-cap", 0, "stop kube-scheduler this long after its first binding, and take its rate so far (0: never)")
 	flag.DurationVar(&o.steady, "steady", 10*time.Second, "how long to create pods at a steady rate for the latency (0: skip both latencies)")
 	flag.IntVar(&o.trials, "trials", 20, "how often to time a label's effect")
 	flag.IntVar(&o.hopeless, "hopeless", 3000, "pods that fit nowhere, for the second timing of labels")
 	flag.Parse()
-	if o.size.Nodes < 10 || o.size.Pods < 2 || o.size.Pods > o.size.Nodes || o.trials < 1 || o.hopeless < 0 || flag.NArg() > 0 {
-		log.Fatal("want only flags, with 10 nodes or more, from 2 pods up to one for each node, and a trial or more")
+	if o.size.Nodes < 10 || o.size.Pods < 2 || o.size.Pods > o.size.Nodes || min(o.rounds, o.trials) < 1 || o.hopeless < 0 || flag.NArg() > 0 {
+		log.Fatal("want only flags, with 10 nodes or more, from 2 pods up to one for each node, and at least one round and one trial")
 	}
 	return o
 }
@@ -86,7 +88,7 @@ func run(o options) error {
 	r := &report{out: os.Stdout}
 	r.heading(o, base)
 	for _, w := range o.workloads {
-		row, err := c.throughput(ctx, w.Build(o.size), o.upstreamCap)
+		row, err := c.throughput(ctx, w.Build(o.size), o.rounds, o.upstreamCap)
 		if err != nil {
 			return fmt.Errorf("%s: %w", w.Name, err)
 		}

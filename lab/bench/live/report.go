@@ -29,6 +29,7 @@ func (r *report) heading(o options, base *workload.Scenario) {
 		return
 	}
 	fmt.Fprintf(r.out, "Rates are pods/s from the first binding to the last. The bind-only client and berth keep %d bindings in flight.\n", live.DefaultConcurrency)
+	fmt.Fprintf(r.out, "Of their %d rounds, a row shows that with the median share, the fewest events and the highest peak.\n", o.rounds)
 	if o.upstreamCap > 0 {
 		fmt.Fprintf(r.out, "kube-scheduler is stopped %s after its first binding; where that cut it short, the pods that it had bound are in brackets.\n", o.upstreamCap)
 	}
@@ -39,15 +40,21 @@ func (r *report) heading(o options, base *workload.Scenario) {
 }
 
 func (r *report) throughput(title string, row throughputRow) {
-	share, cut := row.berth.rate/row.bindOnly.rate, ""
+	least, median, most := row.pairs[0], row.pairs[(len(row.pairs)-1)/2], row.pairs[len(row.pairs)-1]
+	events, peak := row.pods, uint64(0)
+	for _, p := range row.pairs {
+		events, peak = min(events, p.berth.events), max(peak, p.berth.peak)
+	}
+	cut := ""
 	if row.upstream.bound < row.pods {
 		cut = fmt.Sprintf(" (%d)", row.upstream.bound)
 	}
-	fmt.Fprintf(r.out, "| %s | %.0f | %.0f | %.0f%% | %.0f%s | %d | %.1f s | %d MiB | %d MiB |\n", title, row.bindOnly.rate, row.berth.rate, 100*share,
-		row.upstream.rate, cut, row.berth.events, row.berth.trail.Seconds(), row.berth.peak>>20, row.upstream.peak>>20)
-	r.expect(share >= shareTarget, "%s: berth is below %.0f%% of the bind-only rate", title, 100*shareTarget)
-	r.expect(row.berth.events == row.pods, "%s: berth dropped events", title)
-	r.expect(row.berth.peak <= row.upstream.peak, "%s: berth holds more memory than kube-scheduler", title)
+	fmt.Fprintf(r.out, "| %s | %.0f | %.0f | %.0f%% (%.0f–%.0f) | %.0f%s | %d | %.1f s | %d MiB | %d MiB |\n",
+		title, median.bindOnly.rate, median.berth.rate, 100*median.share(), 100*least.share(), 100*most.share(),
+		row.upstream.rate, cut, events, median.berth.trail.Seconds(), peak>>20, row.upstream.peak>>20)
+	r.expect(median.share() >= shareTarget, "%s: berth is below %.0f%% of the bind-only rate", title, 100*shareTarget)
+	r.expect(events == row.pods, "%s: berth dropped events", title)
+	r.expect(peak <= row.upstream.peak, "%s: berth holds more memory than kube-scheduler", title)
 }
 
 func (r *report) latencies(rows []latencyRow) {

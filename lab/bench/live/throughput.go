@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"log"
 	"maps"
@@ -23,13 +24,20 @@ type round struct {
 	trail  time.Duration // from the last binding to the last event
 }
 
+// A pair is a round of the bind-only client, and the round of berth that followed it.
+type pair struct{ bindOnly, berth round }
+
+func (p pair) share() float64 { return p.berth.rate / p.bindOnly.rate }
+
 type throughputRow struct {
-	pods                      int
-	bindOnly, berth, upstream round
+	pods     int
+	pairs    []pair // by berth's share, the least first
+	upstream round
 }
 
 // throughput gives the same pods to each contender in turn, and leaves the cluster as it was.
-func (c *cluster) throughput(ctx context.Context, s *workload.Scenario, upstreamCap time.Duration) (throughputRow, error) {
+// The two fast ones need only seconds, too few to even out the machine's noise, so they repeat.
+func (c *cluster) throughput(ctx context.Context, s *workload.Scenario, rounds int, upstreamCap time.Duration) (throughputRow, error) {
 	row := throughputRow{pods: len(s.Pending)}
 	sets := c.Client.AppsV1().ReplicaSets(metav1.NamespaceDefault)
 	err := forEach(s.ReplicaSets, func(_ int, set *appsv1.ReplicaSet) error {
@@ -39,12 +47,17 @@ func (c *cluster) throughput(ctx context.Context, s *workload.Scenario, upstream
 	if err != nil {
 		return row, err
 	}
-	if row.bindOnly, err = c.round(ctx, s.Pending, "bind only", c.bindOnly); err != nil {
-		return row, err
+	for range rounds {
+		var p pair
+		if p.bindOnly, err = c.round(ctx, s.Pending, "bind only", c.bindOnly); err != nil {
+			return row, err
+		}
+		if p.berth, err = c.round(ctx, s.Pending, berth.name, c.berthBinds); err != nil {
+			return row, err
+		}
+		row.pairs = append(row.pairs, p)
 	}
-	if row.berth, err = c.round(ctx, s.Pending, berth.name, c.berthBinds); err != nil {
-		return row, err
-	}
+	slices.SortFunc(row.pairs, func(a, b pair) int { return cmp.Compare(a.share(), b.share()) })
 	row.upstream, err = c.round(ctx, s.Pending, upstream.name, func(ctx context.Context, pods []*v1.Pod, o *observer) (round, error) {
 		return c.upstreamBinds(ctx, pods, o, upstreamCap)
 	})
