@@ -138,6 +138,12 @@ func (r *reader) config(written *configv1.KubeSchedulerConfiguration) *Config {
 		InitialBackoff:   time.Duration(initial) * time.Second,
 		MaxBackoff:       time.Duration(longest) * time.Second,
 	}
+	for _, profile := range config.Profiles {
+		// With nothing to score by, kube-scheduler skips PreScore, and so the errors that it may find.
+		if len(profile.Weights) == 0 && len(config.Extenders) == 0 {
+			profile.PreScores = nil
+		}
+	}
 	config.Notes = r.notes
 	return config
 }

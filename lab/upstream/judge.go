@@ -203,7 +203,11 @@ func refusals(status *fwk.Status) (all []Refusal) {
 // score leaves the verdicts without scores if a plugin fails. The scheduling
 // cycle meets the same error, unless it has no need to score.
 func (o *Oracle) score(state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo, verdicts []*NodeVerdict) {
-	if len(nodes) == 0 || !o.framework.RunPreScorePlugins(o.ctx, state, pod, nodes).IsSuccess() {
+	if len(nodes) == 0 {
+		return
+	}
+	// With nothing to score by, the cycle does not prepare to score, and so cannot fail at it.
+	if o.framework.HasScorePlugins() && !o.framework.RunPreScorePlugins(o.ctx, state, pod, nodes).IsSuccess() {
 		return
 	}
 	scores, _ := o.framework.RunScorePlugins(o.ctx, state, pod, nodes)
