@@ -14,7 +14,8 @@ import (
 // TestKubelets gives each case a node of its own, on which it pins its pods.
 func TestKubelets(t *testing.T) {
 	t.Parallel()
-	s := sandboxtest.Start(t, sandboxtest.Options{Flags: []string{"--node-grace=10s", "--pressure-hold=5s"}})
+	// One node stays Ready whichever cases run, since Kubernetes evicts nothing while every node is down.
+	s := sandboxtest.Start(t, sandboxtest.Options{Nodes: 1, Flags: []string{"--node-grace=10s", "--pressure-hold=5s"}})
 	for name, test := range map[string]func(*testing.T, node){
 		"adoption":  testAdoption,
 		"admission": testAdmission,
