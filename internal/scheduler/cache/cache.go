@@ -30,19 +30,20 @@ type Cache struct {
 	version uint64 // grows with every change that a decision can see
 	serial  uint64 // the last number given to a spec or a term
 
-	facts nodeFacts
-	reads *nodeset.Dependencies // set while a program is compiled
+	epoch     uint64
+	structure nodeset.Generation
+	nodesRead *bool // see NoteNodeReads
 
 	trials        int    // how many are open
 	trialStart    uint64 // the version at which the outermost began
 	trialVersions uint64 // how much of the version's growth is from those that have ended
 
-	nodes   []*Node // by node id; nil where an id is free
-	freeIDs []nodeset.ID
-	byName  map[string]*Node // also holds nodes that pods name but that do not exist
-	all     nodeset.Set
-	index   nodeIndex
-	order   nameOrder
+	nodes     []*Node // by node id; nil where an id is free
+	freeIDs   []nodeset.ID
+	byName    map[string]*Node // also holds nodes that pods name but that do not exist
+	all, none nodeset.Set
+	index     nodeIndex
+	order     nameOrder
 
 	topologies    map[TopologyKey]*Topology
 	columns       map[v1.ResourceName]*ResourceColumn
@@ -52,6 +53,7 @@ type Cache struct {
 	nominated     nodeset.Set // the nodes that have nominated pods
 
 	specs        map[string]*Spec
+	tolerations  map[string]*Tolerations
 	groups       map[string]*LabelGroup
 	groupIndex   collections.Multimap[indexKey, *LabelGroup] // each group, under its namespace and each of its labels
 	counters     map[string]*Counter
@@ -71,7 +73,7 @@ type Cache struct {
 	freeAttachSlots nodeMeasure // how many more disks a node is sure to take
 	lowestPriority  nodeMeasure // among a node's pods
 
-	// selectorVersion grows when the terms, Services or budgets that select a pod may change.
+	// selectorVersion grows when the terms, Services, controllers or budgets that select a pod may change.
 	selectorVersion uint64
 
 	observers     []Observer
@@ -86,11 +88,13 @@ func New() *Cache {
 		byName:          map[string]*Node{},
 		nominated:       nodeset.New(0),
 		all:             nodeset.New(0),
+		none:            nodeset.New(0),
 		index:           newNodeIndex(),
 		topologies:      map[TopologyKey]*Topology{},
 		columns:         map[v1.ResourceName]*ResourceColumn{},
 		priorities:      map[int32]int{},
 		specs:           map[string]*Spec{},
+		tolerations:     map[string]*Tolerations{},
 		groups:          map[string]*LabelGroup{},
 		counters:        map[string]*Counter{},
 		terms:           map[string]*AffinityTerm{},

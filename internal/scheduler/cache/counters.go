@@ -53,10 +53,10 @@ func (k *Counter) Times(p *Pod) (times int32) {
 func (k *Counter) On(id nodeset.ID) int32 { return k.counts.At(id) }
 
 func (k *Counter) add(id nodeset.ID, delta int32) {
-	k.counts.Add(id, delta)
+	onNode := k.counts.Add(id, delta)
 	for _, dc := range k.domainCounts.Items() {
 		if dc.current() {
-			dc.add(id, delta)
+			dc.add(id, delta, onNode)
 		}
 	}
 }

@@ -18,7 +18,7 @@ type service struct {
 }
 
 type ownerKey struct {
-	apiVersion, kind string
+	kind string
 	types.NamespacedName
 }
 
@@ -54,11 +54,11 @@ const replicationController = "ReplicationController"
 func ownerOf(obj runtime.Object) (ownerKey, *metav1.LabelSelector) {
 	switch obj := obj.(type) {
 	case *v1.ReplicationController:
-		return ownerKey{"v1", replicationController, nameOf(&obj.ObjectMeta)}, &metav1.LabelSelector{MatchLabels: obj.Spec.Selector}
+		return ownerKey{replicationController, nameOf(&obj.ObjectMeta)}, &metav1.LabelSelector{MatchLabels: obj.Spec.Selector}
 	case *appsv1.ReplicaSet:
-		return ownerKey{"apps/v1", "ReplicaSet", nameOf(&obj.ObjectMeta)}, obj.Spec.Selector
+		return ownerKey{"ReplicaSet", nameOf(&obj.ObjectMeta)}, obj.Spec.Selector
 	case *appsv1.StatefulSet:
-		return ownerKey{"apps/v1", "StatefulSet", nameOf(&obj.ObjectMeta)}, obj.Spec.Selector
+		return ownerKey{"StatefulSet", nameOf(&obj.ObjectMeta)}, obj.Spec.Selector
 	}
 	return ownerKey{}, nil
 }
@@ -69,6 +69,7 @@ func (c *Cache) setOwner(key ownerKey, source *metav1.LabelSelector) {
 	if old := c.owners[key]; old != nil && reflect.DeepEqual(old.source, source) {
 		return
 	}
+	c.selectorVersion++
 	c.version++
 	selector, err := parseSelector(source)
 	if source == nil || err != nil {
@@ -82,13 +83,19 @@ func (c *Cache) setOwner(key ownerKey, source *metav1.LabelSelector) {
 	c.owners[key] = o
 }
 
-// controllerOf returns the pod's controller, or nil if it has none that adds to the default selector.
-func (c *Cache) controllerOf(pod *v1.Pod) *owner {
+// controllerOf names the pod's controller, or returns the zero key if that is of no kind that adds to the default selector.
+func controllerOf(pod *v1.Pod) ownerKey {
 	ref := metav1.GetControllerOfNoCopy(pod)
 	if ref == nil {
-		return nil
+		return ownerKey{}
 	}
-	return c.owners[ownerKey{ref.APIVersion, ref.Kind, types.NamespacedName{Namespace: pod.Namespace, Name: ref.Name}}]
+	switch (metav1.TypeMeta{APIVersion: ref.APIVersion, Kind: ref.Kind}) {
+	case metav1.TypeMeta{APIVersion: "v1", Kind: replicationController},
+		metav1.TypeMeta{APIVersion: "apps/v1", Kind: "ReplicaSet"},
+		metav1.TypeMeta{APIVersion: "apps/v1", Kind: "StatefulSet"}:
+		return ownerKey{ref.Kind, types.NamespacedName{Namespace: pod.Namespace, Name: ref.Name}}
+	}
+	return ownerKey{}
 }
 
 // defaultSelector selects the pods that all of a pod's Services and its controller select. The default

@@ -13,10 +13,10 @@
 //
 //	Objects in    cache.go, nodes.go, pods.go, namespaces.go, budgets.go, defaultselector.go
 //	Nodes         nodeindex.go, nameorder.go, resources.go, nodemeasure.go, topology.go
-//	Pods          spec.go, requests.go, nodeaffinity.go, affinityterms.go, shape.go, keys.go
+//	Pods          spec.go, requests.go, tolerations.go, nodeaffinity.go, affinityterms.go, shape.go, keys.go
 //	Counting      labelgroups.go, selectors.go, counters.go, domaincounts.go, levels.go
 //	Claims        volumes.go and devices.go, which listen to packages volumes and dra
-//	Invalidation  invalidation.go, nodefacts.go; observers.go for the fields that only custom rules read
+//	Invalidation  invalidation.go, nodereads.go; observers.go for the fields that only custom rules read
 //
 // # Invalidation
 //
@@ -29,11 +29,10 @@
 //
 //	The change                                Call             Signals
 //	----------------------------------------  ---------------  --------------------------------
-//	may alter the static answer of any node   changeEveryNode  Epoch; both journals invalidated
+//	may alter the static answer of any node   changeEveryNode  Structure, Epoch; both journals invalidated
 //	(a DeviceClass; DRA turned on or off)
-//	is to the set of nodes                    newEpoch, then   Epoch, ChangedNodes, FreedNodes,
-//	                                          markFreed        and the fact that every program reads
-//	is to a node's object                     setNode          The same, with the facts that differ
+//	is to the set of nodes, or to a node's    newEpoch, then   Epoch, ChangedNodes, FreedNodes
+//	object                                    markFreed
 //	is on one node, and may let a pod fit     markFreed        ChangedNodes, FreedNodes
 //	(a pod or nomination leaves, a victim is
 //	marked, devices or attach limits change)
@@ -41,14 +40,14 @@
 //	(a pod is assigned, nominated or starts)
 //	is to something that belongs to no node   advance          its Generation, AnyGeneration
 //	(a claim, a StorageClass, shared slices)
-//	is to a namespace's labels                namespaceChanged Epoch, NamespaceVersion
+//	is to a namespace's labels                namespaceChanged Structure, Epoch, NamespaceVersion
 //	is to what preemption reads of a budget   budgetChanged    BudgetVersion
 //	alters only which shape a pod has         version++        none: ShapeKey is never cached
 //	(a Service, a controller's selector)
 //
-// Besides, increment selectorVersion when an affinity term, a Service, a budget or a
-// namespace may come to select other pods; and invalidate ChangedNodes when the name
-// ranks are renumbered. A node update for which equalForScheduling holds signals nothing,
+// Besides, increment selectorVersion when an affinity term, a Service, a controller, a budget
+// or a namespace may come to select other pods; and invalidate ChangedNodes when the name
+// ranks are renumbered. A node update in none of the nodeFields signals nothing,
 // unless an Observer can see it. An arrival calls markFreed once FreeOnArrival has been called.
 //
 // Between BeginTrial and EndTrial, as while the members of a group are tried, every signal is given but
@@ -59,10 +58,9 @@
 //	Signal             Reader, and what it does when the signal moves
 //	-----------------  ---------------------------------------------------------------
 //	Version            The engine drops a decision, or a shape's last fit error, as outdated.
-//	A fact about nodes The programs that read it are compiled again: see RecordReads. The facts are
-//	                   each label key, each image, the taints, the cordons and the declared features.
-//	Epoch              So are the programs that read nodes' objects for themselves. That resolves
-//	                   volumes' node affinity again.
+//	Structure          Every program is compiled again.
+//	Epoch              A program brings its node sets and DomainCounts up to date when it is next used. One that has
+//	                   read the nodes in any other way is compiled again: see NoteNodeReads.
 //	ChangedNodes       Rankings, node trees, preemption costs, each nodeMeasure and DeviceFeasibility
 //	                   recompute the listed nodes, or all if the journal has lost their place.
 //	FreedNodes         The engine tries its unschedulable pods on the listed nodes.
@@ -80,6 +78,6 @@
 // Pods with equal keys share one Spec, one Shape and so one program. A plugin may
 // therefore read of the incoming pod only what its Shape holds, and the keys must
 // cover all of that: keyBuilder.spec what parseSpec reads, ShapeKey what HoldShape adds.
-// Likewise equalForScheduling must compare every field of a node that is read.
+// Likewise differingFields must compare every field of a node that is read.
 // The tests in keys_test.go change each field of a pod and of a node in turn to check this.
 package cache

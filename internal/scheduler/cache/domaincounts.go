@@ -3,13 +3,14 @@ package cache
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/berth-sched/berth/internal/scheduler/internal/collections"
 	"github.com/berth-sched/berth/internal/scheduler/nodeset"
 )
 
 // DomainCounts is a counter summed by topology domain, over the nodes that are eligible. It is exact until
-// a node joins or leaves one of the domains. After that it is not updated until HoldDomainCounts refills it.
+// a node joins or leaves one of the domains. After that it is not updated until CatchUp refills it.
 type DomainCounts struct {
 	Counter  *Counter
 	Topology *Topology
@@ -18,14 +19,14 @@ type DomainCounts struct {
 	// went up. They tell which unschedulable pods a change may help.
 	Arrivals, Departures, Rises uint64
 
-	eligible  nodeset.Set // the zero value if all nodes are
-	sums      collections.Counts[Domain]
+	eligible  nodeset.Set                // the zero value if all nodes are
+	sums      collections.Counts[Domain] // of the domains with several nodes; that of any other is the counter's own
 	total     int32
 	domains   int32   // those with an eligible node
 	histogram []int32 // how many of those have each sum
 	lowest    int32   // the least sum among them
 
-	levels []level // kept only if making them takes long: see AppendLevels
+	levels *levels // kept only if making them takes long: see AppendCases
 
 	digest uint64 // the sums, each times a hash of its domain, added up
 
@@ -37,24 +38,36 @@ type DomainCounts struct {
 
 // HoldDomainCounts returns a counter's sums by domain, over the eligible nodes. The caller must release them.
 func (c *Cache) HoldDomainCounts(counter *Counter, key TopologyKey, eligible nodeset.Set) *DomainCounts {
-	topology, all := c.holdTopology(key), eligible == c.all || eligible.Len() == c.NodeCount()
+	topology := c.holdTopology(key)
 	for _, dc := range counter.domainCounts.Items() {
-		if dc.Topology == topology && dc.allEligible() == all && (all || dc.eligible.Equal(eligible)) {
-			if !dc.current() {
-				dc.refill()
-			}
+		if dc.Topology == topology && c.CatchUp(dc, eligible) {
 			dc.refs++
 			c.releaseTopology(topology) // dc holds it already
 			return dc
 		}
 	}
 	dc := &DomainCounts{Counter: counter, Topology: topology, refs: 1}
-	if !all {
+	if !c.isAll(eligible) {
 		dc.eligible = eligible.Clone()
 	}
 	dc.refill()
 	counter.domainCounts.Add(dc)
 	return dc
+}
+
+// CatchUp makes some counts exact again after changes to nodes. It reports false if they are not for these eligible nodes.
+func (c *Cache) CatchUp(dc *DomainCounts, eligible nodeset.Set) bool {
+	if all := c.isAll(eligible); all != dc.allEligible() || !all && !dc.eligible.Equal(eligible) {
+		return false
+	}
+	if !dc.current() {
+		dc.refill()
+	}
+	return true
+}
+
+func (c *Cache) isAll(nodes nodeset.Set) bool {
+	return nodes == c.AllNodes() || nodes.Len() == c.NodeCount()
 }
 
 func (dc *DomainCounts) allEligible() bool { return dc.eligible == nodeset.Set{} }
@@ -85,7 +98,11 @@ func (dc *DomainCounts) Histogram() []int32 { return dc.histogram }
 
 // At returns the sum for a node's domain, or 0 if it is in none.
 func (dc *DomainCounts) At(id nodeset.ID) int32 {
-	if d := dc.Topology.domainOf[id]; d != NoDomain {
+	if dc.Topology.alone.Has(id) {
+		if dc.isEligible(id) {
+			return dc.Counter.On(id)
+		}
+	} else if d := dc.Topology.domainOf[id]; d != NoDomain {
 		return dc.sums.At(d)
 	}
 	return 0
@@ -93,7 +110,11 @@ func (dc *DomainCounts) At(id nodeset.ID) int32 {
 
 // Counted reports whether pods on the node add to the sums.
 func (dc *DomainCounts) Counted(id nodeset.ID) bool {
-	return dc.Topology.domainOf[id] != NoDomain && (dc.allEligible() || dc.eligible.Has(id))
+	return dc.Topology.covered.Has(id) && dc.isEligible(id)
+}
+
+func (dc *DomainCounts) isEligible(id nodeset.ID) bool {
+	return dc.allEligible() || dc.eligible.Has(id)
 }
 
 // Total returns the sum over all domains.
@@ -127,13 +148,10 @@ func (dc *DomainCounts) LowestElsewhere(id nodeset.ID) int32 {
 // and for the count if the node is alone in it.
 func (dc *DomainCounts) Classify(nodes []nodeset.ID, classes []int64) {
 	for i, id := range nodes {
-		switch d := dc.Topology.domainOf[id]; {
-		case d == NoDomain:
-			classes[i] = 0
-		case dc.Topology.Alone(d):
-			classes[i] = 1 + 2*int64(dc.sums.At(d))
-		default:
-			classes[i] = 2 + 2*int64(d)
+		if dc.Topology.alone.Has(id) {
+			classes[i] = 1 + 2*int64(dc.At(id))
+		} else {
+			classes[i] = 2 * int64(dc.Topology.domainOf[id]-NoDomain)
 		}
 	}
 }
@@ -169,34 +187,40 @@ func (dc *DomainCounts) firstOn(n *Node, first *Pod) *Pod {
 func (dc *DomainCounts) refill() {
 	t, counts := dc.Topology, dc.Counter.counts.Entries()
 	dc.moves, dc.total, dc.lowest, dc.digest, dc.firstPods, dc.levels = t.moves, 0, 0, 0, nil, nil
-	dc.domains = int32(len(t.byValue))
+	dc.domains = int32(t.domains)
 	if !dc.allEligible() {
 		dc.domains = t.CountDomains(dc.eligible)
 	}
-	dc.histogram = append(dc.histogram[:0], dc.domains)
+	dc.histogram = append(slices.Grow(dc.histogram[:0], 4), dc.domains)
 	dc.sums.Clear()
-	if len(counts) > 0 {
-		dc.sums.Reserve(min(len(counts), int(dc.domains)))
+	if shared := min(len(counts), len(t.shared.Items())); shared > 0 {
+		dc.sums.Reserve(shared)
 	}
 	for _, on := range counts {
 		if on.N > 0 {
-			dc.add(on.Key, on.N)
+			dc.add(on.Key, on.N, on.N)
 		}
 	}
 }
 
-func (dc *DomainCounts) add(id nodeset.ID, delta int32) {
+// add follows a change to the count of a node, which is now onNode.
+func (dc *DomainCounts) add(id nodeset.ID, delta, onNode int32) {
 	if !dc.Counted(id) {
 		return
 	}
-	d := dc.Topology.domainOf[id]
-	dc.digest += uint64(delta) * rand.NewPCG(uint64(d), 0).Uint64()
-	sum := dc.sums.Add(d, delta)
-	dc.histogram = collections.Grown(dc.histogram, int(sum)+1)
+	sum, name := onNode, ^uint64(id)
+	if !dc.Topology.alone.Has(id) {
+		d := dc.Topology.domainOf[id]
+		sum, name = dc.sums.Add(d, delta), uint64(d)
+	}
+	dc.digest += uint64(delta) * rand.NewPCG(name, 0).Uint64()
+	if int(sum) >= len(dc.histogram) {
+		dc.histogram = collections.Grown(dc.histogram, int(sum)+1)
+	}
 	dc.histogram[sum-delta]--
 	dc.histogram[sum]++
 	if dc.levels != nil {
-		dc.changeLevel(d, sum-delta, sum)
+		dc.changeLevel(dc.Topology.domainOf[id], sum-delta, sum)
 	}
 	dc.total += delta
 	dc.firstPods = nil

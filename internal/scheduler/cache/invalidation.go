@@ -37,21 +37,21 @@ func (c *Cache) VictimChanged(p *Pod) {
 }
 
 // Epoch grows when a node, a namespace or a device class changes. Node sets, resolved namespaces and DomainCounts
-// are valid in the epoch in which they were asked for, and after it while what RecordReads has noted stays the same.
+// are valid in the epoch in which they were asked for.
 func (c *Cache) Epoch() uint64 {
 	c.ReadNodeObjects()
-	return uint64(c.facts.epoch)
+	return c.epoch
 }
 
-// newEpoch records a change that ends every program.
+// changeStructure records a change that ends every program.
+func (c *Cache) changeStructure() {
+	c.structure++
+	c.newEpoch()
+}
+
+// newEpoch records that a node has joined or left, or that its object has changed.
 func (c *Cache) newEpoch() {
-	c.facts.structure++
-	c.nodeObjectChanged()
-}
-
-// nodeObjectChanged records a change to a node's object. The caller increments the generations of the facts that differ.
-func (c *Cache) nodeObjectChanged() {
-	c.facts.epoch++
+	c.epoch++
 	c.version++
 }
 
@@ -73,7 +73,7 @@ func (c *Cache) markFreed(n *Node) {
 
 // changeEveryNode records a change that may alter any answer for any node.
 func (c *Cache) changeEveryNode() {
-	c.newEpoch()
+	c.changeStructure()
 	c.ChangedNodes.Invalidate()
 	c.FreedNodes.Invalidate()
 }

@@ -39,18 +39,22 @@ func (k *keyBuilder) spec(pod *v1.Pod, targeted bool, features []string) []byte 
 		k.Text(port.IP)
 		k.Number(int(port.Port))
 	}
-	k.Number(len(pod.Spec.Tolerations))
-	for i := range pod.Spec.Tolerations {
-		t := &pod.Spec.Tolerations[i]
+	k.tolerations(pod.Spec.Tolerations)
+	k.Labels(pod.Spec.NodeSelector)
+	k.affinity(pod.Spec.Affinity, targeted)
+	k.spread(pod)
+	return k.Bytes
+}
+
+func (k *keyBuilder) tolerations(list []v1.Toleration) {
+	k.Number(len(list))
+	for i := range list {
+		t := &list[i]
 		k.Text(t.Key)
 		k.Text(string(t.Operator))
 		k.Text(t.Value)
 		k.Text(string(t.Effect))
 	}
-	k.Labels(pod.Spec.NodeSelector)
-	k.affinity(pod.Spec.Affinity, targeted)
-	k.spread(pod)
-	return k.Bytes
 }
 
 func (k *keyBuilder) requests(pod *v1.Pod) {

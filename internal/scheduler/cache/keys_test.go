@@ -96,7 +96,7 @@ func TestIgnoredNodeUpdatesChangeNoAnswer(t *testing.T) {
 		warm.Set(after)
 		for _, pod := range pods {
 			if got, want := answer(t, warm, pod), answer(t, fresh, pod); got != want {
-				t.Errorf("%s changes the answer for %s, but equalForScheduling ignores it:\n got %s\nwant %s", path, pod.Name, got, want)
+				t.Errorf("%s changes the answer for %s, but differingFields ignores it:\n got %s\nwant %s", path, pod.Name, got, want)
 			}
 		}
 	})
@@ -106,7 +106,7 @@ func TestIgnoredNodeUpdatesChangeNoAnswer(t *testing.T) {
 	}
 	for field, at := range read {
 		if !noticed[field] {
-			t.Errorf("%s: a node's %s is read, but equalForScheduling ignores it", at, field)
+			t.Errorf("%s: a node's %s is read, but differingFields ignores it", at, field)
 		}
 	}
 }

@@ -12,17 +12,18 @@ import (
 	"github.com/berth-sched/berth/internal/scheduler/nodeset"
 )
 
-// A LabelGroup is the pods that have the same namespace and labels. No selector can tell them apart,
+// A LabelGroup is the pods that have the same namespace, labels and controller. No selector can tell them apart,
 // so each selector is matched against them once.
 type LabelGroup struct {
 	Namespace string
 	Labels    labels.Set
 
-	key       string
-	refs      int
-	assigned  []assignedPod             // exactly those of its pods that are on a node
-	counters  collections.Bag[*Counter] // exactly those whose query selects the group
-	selectors *matchingSelectors
+	controller ownerKey // zero unless its kind adds to the default selector
+	key        string
+	refs       int
+	assigned   []assignedPod             // exactly those of its pods that are on a node
+	counters   collections.Bag[*Counter] // exactly those whose query selects the group
+	selectors  *matchingSelectors
 }
 
 // An assignedPod repeats what a counter reads of a pod, so that filling one follows no pointers.
@@ -48,15 +49,23 @@ type matchingSelectors struct {
 	terms    []*AffinityTerm // in the order of their keys
 	budgets  []*Budget       // in the order of their names
 	services labels.Set      // the selectors of the Services, merged
+	owner    *owner          // nil if the group has no controller that adds to the default selector
+
+	// shapeKey is the start of the key that was last asked for, of a pod with the spec whose serial is shapeSpec.
+	shapeKey  string
+	shapeSpec uint64
 }
 
 func (c *Cache) holdLabelGroup(pod *v1.Pod) *LabelGroup {
 	c.key.Reset()
 	c.key.Text(pod.Namespace)
 	c.key.Labels(pod.Labels)
+	controller := controllerOf(pod)
+	c.key.Text(controller.kind)
+	c.key.Text(controller.Name)
 	group := c.groups[string(c.key.Bytes)]
 	if group == nil {
-		group = &LabelGroup{Namespace: pod.Namespace, Labels: pod.Labels, key: string(c.key.Bytes)}
+		group = &LabelGroup{Namespace: pod.Namespace, Labels: pod.Labels, controller: controller, key: string(c.key.Bytes)}
 		c.groups[group.key] = group
 		c.indexLabelGroup(group, +1)
 		for counter := range c.counterIndex.candidates(group) {
@@ -110,7 +119,7 @@ func (c *Cache) matchingSelectorsOf(group *LabelGroup) *matchingSelectors {
 	if group.selectors != nil && group.selectors.version == c.selectorVersion {
 		return group.selectors
 	}
-	m := &matchingSelectors{version: c.selectorVersion}
+	m := &matchingSelectors{version: c.selectorVersion, owner: c.owners[group.controller]}
 	for term := range c.termIndex.candidates(group) {
 		if term.selects(group, c.namespaces[group.Namespace]) {
 			m.terms = append(m.terms, term)

@@ -64,9 +64,9 @@ func TestNothingOutlivesItsObjects(t *testing.T) {
 		c := s.Cache
 		for name, size := range map[string]int{
 			"nodes":         len(c.byName) + c.all.Len() + c.nominated.Len() + len(c.order.sorted),
-			"node index":    len(c.index.keys) + len(c.index.values) + len(c.index.taints) + len(c.index.images) + len(c.index.features),
+			"node index":    len(c.index.keys) + len(c.index.values) + len(c.index.taints) + len(c.index.images) + len(c.index.features) + c.index.tainted.Len() + c.index.uncordoned.Len(),
 			"resources":     len(c.columns) - 1, // that of pod slots is permanent
-			"pods":          len(c.specs) + len(c.priorities) + c.nominatedPods,
+			"pods":          len(c.specs) + len(c.tolerations) + len(c.priorities) + c.nominatedPods,
 			"devices":       c.Devices.Len(),
 			"label groups":  len(c.groups) + len(c.groupIndex),
 			"counters":      len(c.counters) + len(c.counterIndex.items) + len(c.counterIndex.keys),

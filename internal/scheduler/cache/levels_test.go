@@ -32,9 +32,12 @@ func TestLevelsFollowThePods(t *testing.T) {
 	for step := range 500 {
 		c.Assign(&pods[r.IntN(len(pods))], fmt.Sprint("n", r.IntN(nodes+10)))
 		pool.Reset(nodes)
-		sets, sumOfSet, setOfSum := counts.AppendLevels(nil, &pool, nodes), map[int]int32{}, map[int32]int{}
+		sets, sumOfSet, setOfSum := counts.AppendCases(nil, &pool, nodes), map[int]int32{}, map[int32]int{}
 		for id := range c.AllNodes().All() {
-			set, sum := slices.IndexFunc(sets, func(s nodeset.Set) bool { return s.Has(id) }), counts.At(id)
+			set, sum := slices.IndexFunc(sets, func(s nodeset.Selection) bool { return s.Has(id) }), counts.At(id)
+			if set < 0 || slices.ContainsFunc(sets[set+1:], func(s nodeset.Selection) bool { return s.Has(id) }) {
+				t.Fatalf("step %d: node %d is not in exactly one case", step, id)
+			}
 			if !counts.Counted(id) {
 				sum = -1
 			}

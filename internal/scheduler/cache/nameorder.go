@@ -35,17 +35,13 @@ func (c *Cache) NameRanks() []uint32 {
 }
 
 // NodesByName returns every node, sorted by name. The slice is the cache's own.
-func (c *Cache) NodesByName() []nodeset.ID { return c.order.sorted }
+func (c *Cache) NodesByName() []nodeset.ID {
+	c.ReadNodeObjects()
+	return c.order.sorted
+}
 
 // firstByName returns the first node of a group, which must have one.
 func (c *Cache) firstByName(g *nodeset.Group) nodeset.ID {
-	// One of a large group is likely to come early.
-	sorted := c.order.sorted[:g.Len()]
-	if g.Len()*g.Len() > c.NodeCount() {
-		if i := slices.IndexFunc(sorted, g.Has); i >= 0 {
-			return sorted[i]
-		}
-	}
 	ranks := c.NameRanks()
 	c.order.nodes = g.AppendTo(c.order.nodes[:0])
 	return slices.MinFunc(c.order.nodes, func(a, b nodeset.ID) int { return cmp.Compare(ranks[a], ranks[b]) })

@@ -57,7 +57,7 @@ func (c *Cache) NamespaceVersion() uint64 { return c.namespaceVersion }
 func (c *Cache) namespaceChanged() {
 	c.namespaceVersion++
 	c.selectorVersion++
-	c.newEpoch()
+	c.changeStructure()
 }
 
 func nameOf(meta *metav1.ObjectMeta) types.NamespacedName {

@@ -17,10 +17,22 @@ type nodeIndex struct {
 	keys     nodeGroups[string]
 	values   map[string]nodeGroups[string] // by label key, then value
 	taints   nodeGroups[v1.Taint]
-	images   nodeGroups[string]
+	images   map[string]*imageNodes
 	features nodeGroups[string]
-	cordoned nodeset.Group
 	none     nodeset.Group
+	noNode   *v1.Node // the empty object of a node that does not exist
+
+	uncordoned, tainted nodeset.Set
+	taintVersion        uint64 // grows when a node's taints change, or it joins or leaves
+}
+
+// imageNodes are the nodes that have an image.
+type imageNodes struct {
+	nodeset.Group
+	size  int64 // that the first of them reported
+	mixed bool  // some node has reported another since
+	// sizeEpoch is the epoch in which size was last that of the first node by name, if mixed is set.
+	sizeEpoch uint64
 }
 
 // nodeGroups holds no empty groups.
@@ -29,7 +41,8 @@ type nodeGroups[K comparable] map[K]*nodeset.Group
 func newNodeIndex() nodeIndex {
 	return nodeIndex{
 		keys: nodeGroups[string]{}, values: map[string]nodeGroups[string]{},
-		taints: nodeGroups[v1.Taint]{}, images: nodeGroups[string]{}, features: nodeGroups[string]{},
+		taints: nodeGroups[v1.Taint]{}, images: map[string]*imageNodes{}, features: nodeGroups[string]{},
+		uncordoned: nodeset.New(0), tainted: nodeset.New(0), noNode: &v1.Node{},
 	}
 }
 
@@ -50,40 +63,25 @@ func (m nodeGroups[K]) update(key K, id nodeset.ID, sign int) {
 	}
 }
 
-// indexNode replaces a node's entries, and increments the generation of each fact that differs.
-// A node that does not exist has an empty object.
-func (c *Cache) indexNode(id nodeset.ID, old, now *v1.Node) {
-	x, facts := &c.index, &c.facts
-	forEachDifference(old.Labels, now.Labels, func(key, value string, sign int) {
-		x.updateLabel(key, value, id, sign)
-		*facts.of(key)++
-	})
-	if !slices.EqualFunc(old.Spec.Taints, now.Spec.Taints, sameTaint) {
+// indexNode replaces a node's entries for the fields that have changed.
+func (c *Cache) indexNode(id nodeset.ID, old, now *v1.Node, changed nodeFields) {
+	x := &c.index
+	if changed.labels {
+		forEachDifference(old.Labels, now.Labels, func(key, value string, sign int) { x.updateLabel(key, value, id, sign) })
+	}
+	if changed.taints {
 		forEachDifference(taintsOf(old), taintsOf(now), func(taint v1.Taint, _ sets.Empty, sign int) { x.taints.update(taint, id, sign) })
-		facts.taints++
+		x.tainted.SetTo(id, len(now.Spec.Taints) > 0)
+		x.taintVersion++
 	}
-	if !slices.EqualFunc(old.Status.Images, now.Status.Images, sameImage) {
-		forEachDifference(imageSizes(old), imageSizes(now), func(name string, _ int64, sign int) {
-			x.images.update(name, id, sign)
-			*facts.of(name)++
-		})
+	if changed.images {
+		forEachDifference(imageSizes(old), imageSizes(now), func(name string, size int64, sign int) { x.updateImage(name, size, id, sign) })
 	}
-	if before, after := old.Status.DeclaredFeatures, now.Status.DeclaredFeatures; !slices.Equal(before, after) {
+	if before, after := old.Status.DeclaredFeatures, now.Status.DeclaredFeatures; changed.features {
 		forEachDifference(sets.New(before...), sets.New(after...), func(name string, _ sets.Empty, sign int) { x.features.update(name, id, sign) })
-		facts.features++
 	}
-	switch {
-	case old.Spec.Unschedulable == now.Spec.Unschedulable:
-	case now.Spec.Unschedulable:
-		x.cordoned.Add(id)
-		facts.cordons++
-	default:
-		x.cordoned.Remove(id)
-		facts.cordons++
-	}
-	listsOthers := c.indexAllocatable(id, old.Status.Allocatable, now.Status.Allocatable)
-	if listsOthers {
-		facts.structure++
+	if changed.allocatable {
+		c.indexAllocatable(id, old.Status.Allocatable, now.Status.Allocatable)
 	}
 }
 
@@ -112,6 +110,23 @@ func (x *nodeIndex) updateLabel(key, value string, id nodeset.ID, sign int) {
 	if len(values) == 0 {
 		delete(x.values, key)
 	}
+}
+
+func (x *nodeIndex) updateImage(name string, size int64, id nodeset.ID, sign int) {
+	image := x.images[name]
+	switch {
+	case image == nil:
+		image = &imageNodes{size: size}
+		x.images[name] = image
+	case sign < 0 && image.Len() == 1:
+		delete(x.images, name)
+	}
+	if sign < 0 {
+		image.Remove(id)
+		return
+	}
+	image.Add(id)
+	image.mixed = image.mixed || size != image.size
 }
 
 // taintOf drops the time, which scheduling ignores, and so makes taints comparable.
@@ -149,51 +164,46 @@ func imageSizes(node *v1.Node) map[string]int64 {
 
 // NodesWithKey returns the nodes that have a label, whatever its value.
 func (c *Cache) NodesWithKey(key string) *nodeset.Group {
-	c.read(c.facts.of(key))
+	c.ReadNodeObjects()
 	return cmp.Or(c.index.keys[key], &c.index.none)
 }
 
 // NodesWithLabel returns the nodes on which a label has the given value.
 func (c *Cache) NodesWithLabel(key, value string) *nodeset.Group {
-	c.read(c.facts.of(key))
+	c.ReadNodeObjects()
 	return cmp.Or(c.index.values[key][value], &c.index.none)
 }
 
 // NodesByValue yields each value that a label has, with its nodes, in no fixed order.
 func (c *Cache) NodesByValue(key string) iter.Seq2[string, *nodeset.Group] {
-	c.read(c.facts.of(key))
+	c.ReadNodeObjects()
 	return maps.All(c.index.values[key])
 }
 
-// NodesByTaint yields each distinct taint with its nodes, in no fixed order.
-func (c *Cache) NodesByTaint() iter.Seq2[v1.Taint, *nodeset.Group] {
-	c.read(&c.facts.taints)
-	return maps.All(c.index.taints)
-}
+// TaintedNodes returns the nodes that have any taint, in a set that follows them.
+func (c *Cache) TaintedNodes() nodeset.Set { return c.index.tainted }
 
 // NodesWithFeature returns the nodes that declare a feature.
 func (c *Cache) NodesWithFeature(name string) *nodeset.Group {
-	c.read(&c.facts.features)
+	c.ReadNodeObjects()
 	return cmp.Or(c.index.features[name], &c.index.none)
 }
 
-// CordonedNodes returns the nodes that are marked unschedulable.
-func (c *Cache) CordonedNodes() *nodeset.Group {
-	c.read(&c.facts.cordons)
-	return &c.index.cordoned
-}
+// UncordonedNodes returns the nodes that are not marked unschedulable, in a set that follows them.
+func (c *Cache) UncordonedNodes() nodeset.Set { return c.index.uncordoned }
 
 // NodesWithImage returns the nodes that have an image, and its size. Where they disagree on the size,
 // that of the first node by name is used, as by a kube-scheduler that has just listed them.
 //
 // Upstream: pkg/scheduler/backend/cache.cacheImpl.addNodeImageStates
 func (c *Cache) NodesWithImage(name string) (nodes *nodeset.Group, size int64) {
-	c.read(c.facts.of(name))
-	nodes = c.index.images[name]
-	if nodes == nil {
+	c.ReadNodeObjects()
+	image := c.index.images[name]
+	if image == nil {
 		return &c.index.none, 0
 	}
-	images := c.nodes[c.firstByName(nodes)].Object.Status.Images
-	i := slices.IndexFunc(images, func(image v1.ContainerImage) bool { return slices.Contains(image.Names, name) })
-	return nodes, images[i].SizeBytes
+	if image.mixed && image.sizeEpoch != c.epoch {
+		image.size, image.sizeEpoch = imageSizes(c.nodes[c.firstByName(&image.Group)].Object)[name], c.epoch
+	}
+	return &image.Group, image.size
 }

@@ -16,6 +16,7 @@ type nodeMeasure struct {
 	values []int64       // by node id; absent where there is no node
 	limits []int64       // sorted
 	sets   []nodeset.Set // the nodes below each limit
+	sizes  []int         // of the sets
 	cursor nodeset.Cursor
 
 	answer nodeset.Set  // for a limit that is not kept
@@ -25,6 +26,8 @@ type nodeMeasure struct {
 const (
 	absent     = math.MaxInt64
 	keptLimits = 128
+	// commonLimits is how many are kept however cheap they were, as a cluster's pods come in few sizes.
+	commonLimits = keptLimits / 2
 )
 
 // below returns the nodes whose number is less than a limit. The set must not be changed, and is good
@@ -32,14 +35,15 @@ const (
 func (m *nodeMeasure) below(c *Cache, limit int64, measure func(nodeset.ID) int64) nodeset.Set {
 	m.update(c, measure)
 	i, kept := slices.BinarySearch(m.limits, limit)
-	if kept {
+	switch {
+	case i == len(m.sets):
+		m.answer.CopyFrom(c.all)
+	case m.sizes[i] == 0:
+		return c.none // which is quicker to read than an empty set with room for every node
+	case kept, i > 0 && m.sizes[i] == m.sizes[i-1]:
 		return m.sets[i]
-	}
-	m.answer.Clear()
-	if i < len(m.sets) {
-		m.answer.Union(m.sets[i])
-	} else {
-		m.answer.Union(c.all)
+	default:
+		m.answer.CopyFrom(m.sets[i])
 	}
 	if i > 0 {
 		m.nodes = m.answer.AppendOutside(m.nodes[:0], m.sets[i-1])
@@ -52,11 +56,11 @@ func (m *nodeMeasure) below(c *Cache, limit int64, measure func(nodeset.ID) int6
 		}
 	}
 	// An answer is worth keeping if it took more steps than a copy of it does.
-	if len(m.nodes) > len(c.nodes)/64 {
+	if len(m.nodes) > len(c.nodes)/64 || len(m.limits) < commonLimits {
 		if len(m.limits) == keptLimits {
-			m.limits, m.sets, i = m.limits[:0], m.sets[:0], 0
+			m.limits, m.sets, m.sizes, i = m.limits[:0], m.sets[:0], m.sizes[:0], 0
 		}
-		m.limits, m.sets = slices.Insert(m.limits, i, limit), slices.Insert(m.sets, i, m.answer.Clone())
+		m.limits, m.sets, m.sizes = slices.Insert(m.limits, i, limit), slices.Insert(m.sets, i, m.answer.Clone()), slices.Insert(m.sizes, i, m.answer.Len())
 	}
 	return m.answer
 }
@@ -69,7 +73,7 @@ func (m *nodeMeasure) update(c *Cache, measure func(nodeset.ID) int64) {
 		m.nodes, known = c.ChangedNodes.Since(m.cursor, m.nodes[:0])
 	}
 	if !known {
-		m.values, m.limits, m.sets = m.values[:0], m.limits[:0], m.sets[:0]
+		m.values, m.limits, m.sets, m.sizes = m.values[:0], m.limits[:0], m.sets[:0], m.sizes[:0]
 		m.nodes = c.all.AppendTo(m.nodes[:0])
 	}
 	m.cursor = c.ChangedNodes.End()
@@ -82,9 +86,22 @@ func (m *nodeMeasure) update(c *Cache, measure func(nodeset.ID) int64) {
 			value = measure(id)
 		}
 		m.values[id] = value
-		i, _ := slices.BinarySearch(m.limits, min(old, value))
-		for ; i < len(m.limits) && m.limits[i] <= max(old, value); i++ {
-			m.sets[i].SetTo(id, value < m.limits[i])
-		}
+		m.move(id, old, value)
+	}
+}
+
+// move changes a node's place in the sets whose limits lie between its old number and its new one.
+func (m *nodeMeasure) move(id nodeset.ID, old, value int64) {
+	low, high, delta := old, value, -1
+	if value < old {
+		low, high, delta = value, old, +1
+	}
+	if len(m.limits) == 0 || low >= m.limits[len(m.limits)-1] {
+		return
+	}
+	i, _ := slices.BinarySearch(m.limits, low+1)
+	for ; i < len(m.limits) && m.limits[i] <= high; i++ {
+		m.sets[i].SetTo(id, delta > 0)
+		m.sizes[i] += delta
 	}
 }

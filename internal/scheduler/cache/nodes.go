@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -43,10 +44,14 @@ func (n *Node) Pods() []*Pod {
 func (n *Node) UnsortedPods() []*Pod { return n.pods }
 
 // Node returns the node with the given id, or nil if the id is free.
-func (c *Cache) Node(id nodeset.ID) *Node { return c.nodes[id] }
+func (c *Cache) Node(id nodeset.ID) *Node {
+	c.ReadNodeObjects()
+	return c.nodes[id]
+}
 
 // NodeNamed returns the node with the given name, or nil if it does not exist.
 func (c *Cache) NodeNamed(name string) *Node {
+	c.ReadNodeObjects()
 	if n := c.byName[name]; n != nil && n.Exists() {
 		return n
 	}
@@ -54,13 +59,22 @@ func (c *Cache) NodeNamed(name string) *Node {
 }
 
 // NodeCount returns the number of nodes.
-func (c *Cache) NodeCount() int { return len(c.nodes) - len(c.freeIDs) }
+func (c *Cache) NodeCount() int {
+	c.ReadNodeObjects()
+	return len(c.nodes) - len(c.freeIDs)
+}
 
 // IDLimit returns a bound above every node id.
-func (c *Cache) IDLimit() int { return len(c.nodes) }
+func (c *Cache) IDLimit() int {
+	c.ReadNodeObjects()
+	return len(c.nodes)
+}
 
 // AllNodes returns the set of every node, which is the cache's own.
-func (c *Cache) AllNodes() nodeset.Set { return c.all }
+func (c *Cache) AllNodes() nodeset.Set {
+	c.ReadNodeObjects()
+	return c.all
+}
 
 // NoNodes returns a new empty set.
 func (c *Cache) NoNodes() nodeset.Set { return nodeset.New(len(c.nodes)) }
@@ -83,23 +97,24 @@ func (c *Cache) forgetIfUnused(n *Node) {
 
 func (c *Cache) setNode(obj *v1.Node) {
 	n := c.node(obj.Name)
-	if n.Exists() && equalForScheduling(n.Object, obj) {
+	old, isNew := cmp.Or(n.Object, c.index.noNode), !n.Exists()
+	changed := differingFields(old, obj)
+	if !isNew && changed == (nodeFields{}) {
 		c.observeNode(n, obj)
 		n.Object = obj
 		return
 	}
-	old, isNew := n.Object, !n.Exists()
+	c.newEpoch()
 	if isNew {
-		old = &v1.Node{}
-		c.newEpoch()
 		c.assignID(n)
-	} else {
-		c.nodeObjectChanged()
 	}
 	n.Object = obj
-	c.indexNode(n.ID, old, obj)
-	for _, t := range c.topologies {
-		t.move(c, n.ID, obj)
+	c.indexNode(n.ID, old, obj, changed)
+	c.index.uncordoned.SetTo(n.ID, !obj.Spec.Unschedulable)
+	if isNew || changed.labels {
+		for _, t := range c.topologies {
+			t.move(c, n.ID, obj)
+		}
 	}
 	if isNew {
 		c.indexNominated(n)
@@ -123,7 +138,7 @@ func (c *Cache) removeNode(name string) {
 	for _, t := range c.topologies {
 		t.move(c, n.ID, nil)
 	}
-	c.indexNode(n.ID, n.Object, &v1.Node{})
+	c.indexNode(n.ID, n.Object, c.index.noNode, differingFields(n.Object, c.index.noNode))
 	c.releaseID(n)
 	n.Object = nil
 	c.forgetIfUnused(n)
@@ -138,6 +153,7 @@ func (c *Cache) assignID(n *Node) {
 		c.nodes = append(c.nodes, n)
 	}
 	c.all.Add(n.ID)
+	c.index.taintVersion++
 	c.order.insert(n, c.nodes)
 	if c.order.stale {
 		c.ChangedNodes.Invalidate() // every node is about to get a new rank
@@ -147,18 +163,24 @@ func (c *Cache) assignID(n *Node) {
 func (c *Cache) releaseID(n *Node) {
 	c.order.remove(n, c.nodes)
 	c.all.Remove(n.ID)
+	c.index.uncordoned.Remove(n.ID)
+	c.index.taintVersion++
 	c.nominated.Remove(n.ID)
 	c.nodes[n.ID] = nil
 	c.freeIDs = append(c.freeIDs, n.ID)
 }
 
-// equalForScheduling reports whether two versions of a node agree in every field that scheduling
-// reads, as after a heartbeat.
-func equalForScheduling(a, b *v1.Node) bool {
-	return a.Spec.Unschedulable == b.Spec.Unschedulable &&
-		maps.Equal(a.Labels, b.Labels) &&
-		slices.EqualFunc(a.Spec.Taints, b.Spec.Taints, sameTaint) &&
-		maps.EqualFunc(a.Status.Allocatable, b.Status.Allocatable, resource.Quantity.Equal) &&
-		slices.EqualFunc(a.Status.Images, b.Status.Images, sameImage) &&
-		slices.Equal(a.Status.DeclaredFeatures, b.Status.DeclaredFeatures)
+// nodeFields has a flag for each field of a node that scheduling reads.
+type nodeFields struct{ unschedulable, labels, taints, allocatable, images, features bool }
+
+// differingFields says where two versions of a node disagree. After a heartbeat that is nowhere.
+func differingFields(a, b *v1.Node) nodeFields {
+	return nodeFields{
+		unschedulable: a.Spec.Unschedulable != b.Spec.Unschedulable,
+		labels:        !maps.Equal(a.Labels, b.Labels),
+		taints:        !slices.EqualFunc(a.Spec.Taints, b.Spec.Taints, sameTaint),
+		allocatable:   !maps.EqualFunc(a.Status.Allocatable, b.Status.Allocatable, resource.Quantity.Equal),
+		images:        !slices.EqualFunc(a.Status.Images, b.Status.Images, sameImage),
+		features:      !slices.Equal(a.Status.DeclaredFeatures, b.Status.DeclaredFeatures),
+	}
 }

@@ -50,7 +50,7 @@ func (c *Cache) observeNeighbour(p *Pod, now *v1.Pod) {
 	}
 }
 
-// observeNode records a change to a node for which equalForScheduling holds.
+// observeNode records a change to a node in none of the nodeFields.
 func (c *Cache) observeNode(n *Node, now *v1.Node) {
 	for _, o := range c.observers {
 		changed, fixed := o.NodeChanged(n.Object, now)

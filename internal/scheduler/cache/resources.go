@@ -16,6 +16,8 @@ type ResourceColumn struct {
 	Name  v1.ResourceName
 	Nodes NodeResources
 	refs  int
+	// offered counts the nodes that list the resource.
+	offered int
 
 	free, allocatable nodeMeasure
 	freeWithout       map[int32]*nodeMeasure // by the priority below which pods are left out
@@ -117,22 +119,32 @@ func (c *Cache) releaseColumn(col *ResourceColumn) {
 	}
 }
 
-// indexAllocatable replaces what a node offers. It reports whether the node now lists other resources than before.
-func (c *Cache) indexAllocatable(id nodeset.ID, old, now v1.ResourceList) (listsOthers bool) {
+// indexAllocatable replaces what a node offers.
+func (c *Cache) indexAllocatable(id nodeset.ID, old, now v1.ResourceList) {
 	for name, quantity := range now {
 		col := c.columns[name]
 		if _, listed := old[name]; !listed {
-			col, listsOthers = c.holdColumn(name), true
+			col = c.holdColumn(name)
+			c.countOffer(col, +1)
 		}
 		col.edit(id).Allocatable = min(units.Amount(name, quantity), units.MaxAmount)
 	}
 	for name := range old {
 		if _, listed := now[name]; !listed {
-			c.columns[name].edit(id).Allocatable, listsOthers = 0, true
-			c.releaseColumn(c.columns[name])
+			col := c.columns[name]
+			col.edit(id).Allocatable = 0
+			c.countOffer(col, -1)
+			c.releaseColumn(col)
 		}
 	}
-	return listsOthers
+}
+
+// countOffer ends every program when the first node offers a resource or the last stops, as a program holds on to the columns that there were.
+func (c *Cache) countOffer(col *ResourceColumn, sign int) {
+	if col.offered == 0 || col.offered+sign == 0 {
+		c.changeStructure()
+	}
+	col.offered += sign
 }
 
 func (res *NodeResource) add(r *Request) {

@@ -30,25 +30,12 @@ type Shape struct {
 func (c *Cache) ShapeKey(p *Pod) []byte {
 	k, selectors := &c.key, c.matchingSelectorsOf(p.LabelGroup)
 	k.Reset()
-	k.Number(int(p.Spec.serial))
-	k.Number(len(selectors.terms))
-	for _, t := range selectors.terms {
-		k.Number(int(t.serial))
-	}
-	for _, t := range p.Spec.Terms {
-		k.Flag(t.Selector.Matches(p.LabelGroup.Labels))
-	}
-	for i := range p.Spec.Spread {
-		k.Flag(p.Spec.Spread[i].Selector.Matches(p.LabelGroup.Labels))
-	}
-	if len(p.Spec.Spread) == 0 {
-		k.Labels(selectors.services)
-		o := c.controllerOf(p.Object)
-		k.Flag(o != nil)
-		if o != nil {
-			k.Flag(o.selector.Matches(p.LabelGroup.Labels))
-			k.Flag(o.overrides != nil)
-			k.Text(o.text)
+	if selectors.shapeSpec == p.Spec.serial {
+		k.Bytes = append(k.Bytes, selectors.shapeKey...)
+	} else {
+		k.selectedSpec(p.Spec, p.LabelGroup.Labels, selectors)
+		if p.LabelGroup.refs > 1 {
+			selectors.shapeKey, selectors.shapeSpec = string(k.Bytes), p.Spec.serial
 		}
 	}
 	k.devices(c.Devices.claimsOf(p))
@@ -56,12 +43,37 @@ func (c *Cache) ShapeKey(p *Pod) []byte {
 	return k.Bytes
 }
 
+// selectedSpec writes a spec, and all that selectors make of a pod's labels.
+func (k *keyBuilder) selectedSpec(s *Spec, own labels.Set, selectors *matchingSelectors) {
+	k.Number(int(s.serial))
+	k.Number(len(selectors.terms))
+	for _, t := range selectors.terms {
+		k.Number(int(t.serial))
+	}
+	for _, t := range s.Terms {
+		k.Flag(t.Selector.Matches(own))
+	}
+	for i := range s.Spread {
+		k.Flag(s.Spread[i].Selector.Matches(own))
+	}
+	if len(s.Spread) > 0 {
+		return
+	}
+	k.Labels(selectors.services)
+	k.Flag(selectors.owner != nil)
+	if o := selectors.owner; o != nil {
+		k.Flag(o.selector.Matches(own))
+		k.Flag(o.overrides != nil)
+		k.Text(o.text)
+	}
+}
+
 // HoldShape returns a pod's shape, which stays valid after the pod is gone. The caller must release it.
 func (c *Cache) HoldShape(p *Pod) *Shape {
 	selectors := c.matchingSelectorsOf(p.LabelGroup)
 	s := &Shape{Spec: p.Spec, Labels: p.LabelGroup.Labels, SelectingTerms: selectors.terms, DefaultSelector: labels.Everything()}
 	if len(p.Spec.Spread) == 0 {
-		s.DefaultSelector = defaultSelector(selectors.services, c.controllerOf(p.Object))
+		s.DefaultSelector = defaultSelector(selectors.services, selectors.owner)
 	}
 	s.Devices = c.Devices.claimsOf(p)
 	s.Volumes = c.Volumes.Resolve(p.volumes)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
@@ -27,9 +26,9 @@ type Spec struct {
 	MayPreempt   bool
 	Requests     []Request // pods, CPU, memory, then the rest
 	Ports        []HostPort
-	Images       []string        // one for each container and image volume
-	Features     []string        // that a node must declare
-	Tolerations  []v1.Toleration // without tolerationSeconds, which only eviction reads
+	Images       []string // one for each container and image volume
+	Features     []string // that a node must declare
+	Tolerations  *Tolerations
 	NodeSelector map[string]string
 	NodeAffinity NodeAffinity
 	Terms        []*AffinityTerm // pod affinity and anti-affinity, required and preferred
@@ -93,6 +92,7 @@ func (c *Cache) releaseSpec(s *Spec) {
 		return
 	}
 	delete(c.specs, s.key)
+	c.releaseTolerations(s.Tolerations)
 	for _, r := range s.Requests {
 		c.releaseColumn(r.Column)
 	}
@@ -110,10 +110,7 @@ func (c *Cache) parseSpec(s *Spec, pod *v1.Pod, targeted bool) {
 	for _, image := range appendImages(nil, pod) {
 		s.Images = append(s.Images, withDefaultTag(image))
 	}
-	s.Tolerations = slices.Clone(pod.Spec.Tolerations)
-	for i := range s.Tolerations {
-		s.Tolerations[i].TolerationSeconds = nil
-	}
+	s.Tolerations = c.holdTolerations(pod.Spec.Tolerations)
 	if len(pod.Spec.NodeSelector) > 0 {
 		s.NodeSelector = pod.Spec.NodeSelector
 	}

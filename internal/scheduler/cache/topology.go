@@ -37,14 +37,18 @@ const NoDomain Domain = -1
 type Topology struct {
 	key      TopologyKey
 	domainOf []Domain // by node id
-	domains  []domain // by Domain
 	byValue  map[string]Domain
 	free     []Domain
 	refs     int
 
-	sole    []nodeset.ID            // by Domain: its node if it has just one, and otherwise notOne
-	alone   nodeset.Set             // those nodes
-	shared  collections.Bag[Domain] // the domains that have several nodes
+	// These are by Domain. Under ByNode that is the node's id, and has no value.
+	values []string
+	sole   []nodeset.ID     // its node if it has just one, and otherwise notOne
+	groups []*nodeset.Group // its nodes if it has several
+
+	domains int                     // how many have a node
+	shared  collections.Bag[Domain] // those that have several
+	alone   nodeset.Set             // the nodes that have a domain to themselves
 	covered nodeset.Set             // the nodes that are in a domain
 	size    int                     // how many those are
 	moves   uint64                  // grows whenever a node joins a domain or leaves one
@@ -52,25 +56,32 @@ type Topology struct {
 
 const notOne nodeset.ID = -1
 
-type domain struct {
-	value string
-	nodes nodeset.Group
-}
-
 // Domain returns a node's domain.
 func (t *Topology) Domain(id nodeset.ID) Domain { return t.domainOf[id] }
 
 // Alone reports whether a domain has a single node.
 func (t *Topology) Alone(d Domain) bool { return t.sole[d] != notOne }
 
+func (t *Topology) hasAlone() bool { return len(t.shared.Items()) < t.domains }
+
+// hasFewLargeDomains reports whether it is quicker to take each domain's own set than to join those of some.
+func (t *Topology) hasFewLargeDomains() bool {
+	const few = 4
+	return len(t.groups) <= few && !slices.ContainsFunc(t.groups, func(nodes *nodeset.Group) bool {
+		return nodes == nil || nodes.Set() == nodeset.Set{}
+	})
+}
+
+func (t *Topology) newSet() nodeset.Set { return nodeset.New(len(t.domainOf)) }
+
 // CountDomains returns how many domains have a node that is in a set.
 func (t *Topology) CountDomains(nodes nodeset.Set) int32 {
 	count := 0
-	if len(t.shared.Items()) < len(t.byValue) {
+	if t.hasAlone() {
 		count = nodes.CountShared(t.alone)
 	}
 	for _, d := range t.shared.Items() {
-		if t.domains[d].nodes.Meets(nodes) {
+		if t.groups[d].Meets(nodes) {
 			count++
 		}
 	}
@@ -78,47 +89,57 @@ func (t *Topology) CountDomains(nodes nodeset.Set) int32 {
 }
 
 func (c *Cache) holdTopology(key TopologyKey) *Topology {
-	c.read(c.facts.of(key.Label))
-	t := c.topologies[key]
-	if t == nil {
-		values := len(c.index.values[key.Label])
-		t = &Topology{
-			key: key, domainOf: slices.Repeat([]Domain{NoDomain}, len(c.nodes)), alone: c.NoNodes(), covered: c.NoNodes(),
-			byValue: make(map[string]Domain, values), domains: make([]domain, 0, values), sole: make([]nodeset.ID, 0, values),
-		}
-		t.fill(c)
-		c.topologies[key] = t
+	if t := c.topologies[key]; t != nil {
+		t.refs++
+		return t
 	}
-	t.refs++
+	t := &Topology{key: key, refs: 1, domainOf: slices.Repeat([]Domain{NoDomain}, len(c.nodes)), alone: c.NoNodes(), covered: c.NoNodes()}
+	if key.Mode == ByNode {
+		t.makeRoom(len(c.nodes))
+		for id := range c.all.All() {
+			t.join(id, Domain(id))
+		}
+	} else {
+		t.fill(c)
+	}
+	c.topologies[key] = t
 	return t
 }
 
-// fill puts every node in its domain. It goes by the label index, and so reads no node's labels.
+// fill puts every node in the domain of its label. It goes by the label index, and so reads no node's labels.
 func (t *Topology) fill(c *Cache) {
+	type labelled struct {
+		value string
+		nodes *nodeset.Group
+	}
+	// The domains are numbered in the order of their nodes, as a map's order would differ from run to run.
+	byFirstNode, index := make([]labelled, len(c.nodes)), c.index.values[t.key.Label]
+	for value, nodes := range index {
+		byFirstNode[nodes.First()] = labelled{value, nodes}
+	}
+	t.byValue = make(map[string]Domain, len(index))
+	t.makeRoom(len(index))
 	var nodes []nodeset.ID
-	if t.key.Mode != ByNode {
-		// The domains are numbered in the order of their nodes, as a map's order would differ from run to run.
-		values := make([]string, len(c.nodes))
-		for value, group := range c.index.values[t.key.Label] {
-			nodes = group.AppendTo(nodes[:0])
+	for _, l := range byFirstNode {
+		if l.nodes != nil {
+			d := Domain(len(t.byValue))
+			t.values[d], t.byValue[l.value], nodes = l.value, d, l.nodes.AppendTo(nodes[:0])
 			for _, id := range nodes {
-				values[id] = value
+				t.join(id, d)
 			}
 		}
-		for _, id := range c.NodesWithKey(t.key.Label).AppendTo(nodes[:0]) {
-			t.join(id, t.domainNamed(values[id]))
+	}
+	if t.key.Mode == ByLabelOrBlank {
+		for _, id := range c.all.AppendOutside(nodes[:0], t.covered) {
+			t.join(id, t.domainNamed(""))
 		}
 	}
-	if t.key.Mode == ByLabel {
-		return
-	}
-	for _, id := range c.all.AppendOutside(nodes[:0], t.covered) {
-		value := ""
-		if t.key.Mode == ByNode {
-			value = c.nodes[id].Name
-		}
-		t.join(id, t.domainNamed(value))
-	}
+}
+
+// makeRoom makes the slices by Domain at least so long.
+func (t *Topology) makeRoom(domains int) {
+	t.values, t.groups = collections.Grown(t.values, domains), collections.Grown(t.groups, domains)
+	t.sole = append(t.sole, slices.Repeat([]nodeset.ID{notOne}, len(t.groups)-len(t.sole))...)
 }
 
 func (c *Cache) releaseTopology(t *Topology) {
@@ -133,7 +154,7 @@ func (t *Topology) valueOf(node *v1.Node) (string, bool) {
 		return "", false
 	}
 	if t.key.Mode == ByNode {
-		return node.Name, true
+		return "", true
 	}
 	value, ok := node.Labels[t.key.Label]
 	return value, ok || t.key.Mode == ByLabelOrBlank
@@ -148,7 +169,7 @@ func (t *Topology) move(c *Cache, id nodeset.ID, node *v1.Node) {
 	}
 	value, ok := t.valueOf(node)
 	if d := t.domainOf[id]; d != NoDomain {
-		if ok && t.domains[d].value == value {
+		if ok && t.values[d] == value {
 			return
 		}
 		t.leave(id)
@@ -156,7 +177,12 @@ func (t *Topology) move(c *Cache, id nodeset.ID, node *v1.Node) {
 			c.markChanged(c.nodes[t.sole[d]])
 		}
 	}
-	if ok {
+	switch {
+	case !ok:
+	case t.key.Mode == ByNode:
+		t.makeRoom(len(t.domainOf))
+		t.join(id, Domain(id))
+	default:
 		d := t.domainNamed(value)
 		if t.Alone(d) {
 			c.markChanged(c.nodes[t.sole[d]])
@@ -172,22 +198,27 @@ func (t *Topology) domainNamed(value string) Domain {
 		if last := len(t.free) - 1; last >= 0 {
 			d, t.free = t.free[last], t.free[:last]
 		} else {
-			d, t.domains, t.sole = Domain(len(t.domains)), append(t.domains, domain{}), append(t.sole, notOne)
+			d = Domain(len(t.values))
+			t.makeRoom(len(t.values) + 1)
 		}
-		t.domains[d].value, t.byValue[value] = value, d
+		t.values[d], t.byValue[value] = value, d
 	}
 	return d
 }
 
 func (t *Topology) join(id nodeset.ID, d Domain) {
-	nodes := &t.domains[d].nodes
-	nodes.Add(id)
-	switch nodes.Len() {
-	case 1:
-		t.setSole(d, id)
-	case 2:
+	switch {
+	case t.groups[d] != nil:
+		t.groups[d].Add(id)
+	case t.Alone(d):
+		t.groups[d] = &nodeset.Group{}
+		t.groups[d].Add(t.sole[d])
+		t.groups[d].Add(id)
 		t.setSole(d, notOne)
 		t.shared.Add(d)
+	default:
+		t.setSole(d, id)
+		t.domains++
 	}
 	t.domainOf[id] = d
 	t.covered.Add(id)
@@ -197,16 +228,20 @@ func (t *Topology) join(id nodeset.ID, d Domain) {
 
 func (t *Topology) leave(id nodeset.ID) {
 	d := t.domainOf[id]
-	nodes := &t.domains[d].nodes
-	nodes.Remove(id)
-	switch nodes.Len() {
-	case 1:
-		t.setSole(d, nodes.Any())
-		t.shared.Remove(d)
-	case 0:
+	if nodes := t.groups[d]; nodes != nil {
+		nodes.Remove(id)
+		if nodes.Len() == 1 {
+			t.setSole(d, nodes.First())
+			t.groups[d] = nil
+			t.shared.Remove(d)
+		}
+	} else {
 		t.setSole(d, notOne)
-		delete(t.byValue, t.domains[d].value)
-		t.domains[d], t.free = domain{}, append(t.free, d)
+		t.domains--
+		if t.key.Mode != ByNode {
+			delete(t.byValue, t.values[d])
+			t.values[d], t.free = "", append(t.free, d)
+		}
 	}
 	t.domainOf[id] = NoDomain
 	t.covered.Remove(id)
@@ -221,5 +256,22 @@ func (t *Topology) setSole(d Domain, id nodeset.ID) {
 	t.sole[d] = id
 	if t.Alone(d) {
 		t.alone.Add(id)
+	}
+}
+
+// addNodes adds a domain's nodes to a set, and removeNodes removes them.
+func (t *Topology) addNodes(d Domain, set nodeset.Set) {
+	if t.Alone(d) {
+		set.Add(t.sole[d])
+	} else {
+		t.groups[d].AddTo(set)
+	}
+}
+
+func (t *Topology) removeNodes(d Domain, set nodeset.Set) {
+	if t.Alone(d) {
+		set.Remove(t.sole[d])
+	} else {
+		t.groups[d].RemoveFrom(set)
 	}
 }

@@ -62,6 +62,8 @@ type Engine struct {
 	objects map[objectKey]runtime.Object // all but pods, for a transaction to restore
 	arrived uint64                       // how many pods were ever added
 	inState [states]int
+	// lastPopped spares looking up the pod that the caller has from Next.
+	lastPopped *entry
 
 	active        queue
 	unschedulable unschedulablePods
@@ -298,6 +300,9 @@ func (e *Engine) move(p *entry, to state) {
 
 // find returns the entry for a pod, or nil if it is gone or another has its name now.
 func (e *Engine) find(pod *v1.Pod) *entry {
+	if p := e.lastPopped; p != nil && p.Object == pod && p.state != unknown {
+		return p
+	}
 	if p := e.pods[keyOf(pod)]; p != nil && p.Object.UID == pod.UID {
 		return p
 	}

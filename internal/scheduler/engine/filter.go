@@ -54,6 +54,9 @@ func (a *attempt) passes(id nodeset.ID) bool {
 }
 
 func (a *attempt) refuses(f *framework.Filter, id nodeset.ID) bool {
+	if f.Scope == framework.Fixed {
+		return !f.Allowed.Has(id)
+	}
 	a.single[0], a.singleRefused[0] = id, false
 	f.Filter(a.single[:], a.singleRefused[:])
 	return a.singleRefused[0]

@@ -22,7 +22,6 @@ type nodeTree struct {
 	resources []v1.ResourceName
 	root      *cell
 	keys      []uint64 // by node: the key that it is under, or 0
-	tainted   nodeset.Set
 	cursor    nodeset.Cursor
 	searches  uint64 // how many have used the tree
 	missed    int    // how many nodes were scored for want of it, while it has no root
@@ -38,9 +37,13 @@ type cell struct {
 	boundIn uint64
 
 	halves  [2]*cell
-	bit     uint64   // of the key, which tells the halves apart; 0 for a leaf
-	prefix  uint64   // a key that agrees with all in the cell above that bit
-	members []member // of a leaf, without points
+	bit     uint64             // of the key, which tells the halves apart; 0 for a leaf
+	prefix  uint64             // a key that agrees with all in the cell above that bit
+	members []member           // of a leaf, without points
+	shares  []framework.Shares // of each of them
+	// left counts the members that a leaf has lost since its usage was worked out. The ranges still take those in.
+	left  int
+	loose bool // so many have left, or the leaf is so new, that its usage is to be worked out again
 
 	stale bool   // the next two are out of date, and so are those of every cell above
 	first member // that wins a tie
@@ -48,10 +51,11 @@ type cell struct {
 	pair  [2]framework.ResourceUsage // holds the usage's resources, unless there are more
 }
 
-const leafSize = 20
+// leafSize is large, as bounding a cell costs as much as bounding a dozen nodes.
+const leafSize = 64
 
 func (t *nodeTree) newCell() *cell {
-	c := &cell{stale: true}
+	c := &cell{stale: true, loose: true}
 	c.usage.Resources = sized(c.pair[:], len(t.columns))
 	return c
 }
@@ -65,7 +69,7 @@ func (a *attempt) currentTree(fitting int) *nodeTree {
 		return slices.EqualFunc(t.resources, columns, func(name v1.ResourceName, c *cache.ResourceColumn) bool { return name == c.Name })
 	})
 	if at < 0 {
-		at, a.trees = len(a.trees), append(a.trees, &nodeTree{tainted: a.cluster.NoNodes()})
+		at, a.trees = len(a.trees), append(a.trees, &nodeTree{})
 		for _, column := range columns {
 			a.trees[at].resources = append(a.trees[at].resources, column.Name)
 		}
@@ -85,10 +89,8 @@ func (a *attempt) currentTree(fitting int) *nodeTree {
 	t.columns, t.one.Resources = columns, sized(t.one.Resources, len(columns))
 	for _, m := range a.unscored(t.takeOut(a.changed, a.cluster.AllNodes())) {
 		t.one.Describe(columns, m.node)
-		tainted := len(a.cluster.Node(m.node).Object.Spec.Taints) > 0
-		t.tainted.SetTo(m.node, tainted)
-		t.keys[m.node] = treeKey(&t.one, m.node, tainted)
-		t.root = t.insert(t.root, m)
+		t.keys[m.node] = treeKey(&t.one, m.node, a.cluster.TaintedNodes().Has(m.node))
+		t.root = t.insert(t.root, m, t.one.Shares())
 	}
 	t.refresh(t.root)
 	t.searches++
@@ -112,16 +114,15 @@ const taintedBit = 1 << 62
 
 // treeKey has, from its highest bit down, a 1, the taintedBit, the node's size in the first few resources, how full it is, and a part of its id.
 func treeKey(u *framework.Usage, id nodeset.ID, tainted bool) uint64 {
-	const resources, sizeWidth, width, idWidth = 3, 7, 12, 14
+	const resources, sizeWidth, sumLead, width, idWidth = 3, 9, 4, 8, 14
 	var key uint64
 	for _, r := range u.Resources[:min(len(u.Resources), resources)] {
-		// A float's exponent and the next bit make two sizes for each doubling.
-		key = key<<sizeWidth | math.Float64bits(r.Unit.Min)>>51%(1<<sizeWidth)
+		// A float's exponent and the next three bits make eight sizes for each doubling.
+		key = key<<sizeWidth | math.Float64bits(r.Unit.Min)>>49%(1<<sizeWidth)
 	}
-	const steps = 1<<width - 1
-	sum, gap := uint64(u.Sum.Min/2*steps), uint64((u.Gap.Min+1)/2*steps)
-	// Two bits of the sum come first, as it counts for most in a score. Then the bits of the two take turns, so that a cell is narrow in both.
-	key, sum = key<<2|sum>>(width-2), sum<<2
+	sum, gap := uint64(u.Sum.Min/2*(1<<(sumLead+width)-1)), uint64((u.Gap.Min+1)/2*(1<<width-1))
+	// Some bits of the sum come first, as it counts for most in a score. Then the bits of the two take turns, so that a cell is narrow in both.
+	key = key<<sumLead | sum>>width
 	for bit := width - 1; bit >= 0; bit-- {
 		key = key<<2 | sum>>bit&1<<1 | gap>>bit&1
 	}
@@ -130,14 +131,6 @@ func treeKey(u *framework.Usage, id nodeset.ID, tainted bool) uint64 {
 		key |= taintedBit
 	}
 	return key
-}
-
-// top returns a cell that has all nodes of a set.
-func (t *nodeTree) top(nodes nodeset.Set) *cell {
-	if t.root.bit == taintedBit && !nodes.Meets(t.tainted) {
-		return t.root.halves[0]
-	}
-	return t.root
 }
 
 func (c *cell) half(key uint64) **cell {
@@ -149,15 +142,15 @@ func (c *cell) half(key uint64) **cell {
 
 func highestBit(x uint64) uint64 { return 1 << bits.Len64(x) >> 1 }
 
-// insert returns a cell, which may be nil, with one more node. Unless the cell is stale, t.one must describe the node.
-func (t *nodeTree) insert(c *cell, m member) *cell {
+// insert returns a cell, which may be nil, with one more node. Unless the cell is new, t.one must describe the node.
+func (t *nodeTree) insert(c *cell, m member, shares framework.Shares) *cell {
 	key := t.keys[m.node]
 	switch {
 	case c == nil:
 		c = t.newCell()
-		c.members = append(make([]member, 0, leafSize+1), m)
+		c.members, c.shares = append(make([]member, 0, leafSize+1), m), append(make([]framework.Shares, 0, leafSize+1), shares)
 	case c.bit == 0:
-		c.members = append(c.members, m)
+		c.members, c.shares = append(c.members, m), append(c.shares, shares)
 		if len(c.members) > leafSize {
 			t.split(c)
 		}
@@ -165,12 +158,12 @@ func (t *nodeTree) insert(c *cell, m member) *cell {
 		rest := c
 		c = t.newCell()
 		c.bit, c.prefix = highestBit(key^rest.prefix), key
-		*c.half(rest.prefix), *c.half(key) = rest, t.insert(nil, m)
+		*c.half(rest.prefix), *c.half(key) = rest, t.insert(nil, m, shares)
 	default:
-		half := t.insert(*c.half(key), m)
+		half := t.insert(*c.half(key), m, shares)
 		*c.half(key), c.stale = half, c.stale || half.stale
 	}
-	if !c.stale {
+	if !c.stale || c.bit == 0 && !c.loose {
 		c.first = better(c.first, m)
 		c.usage.Include(&t.one)
 	}
@@ -186,21 +179,17 @@ func (t *nodeTree) split(c *cell) {
 	if differing == 0 {
 		return
 	}
-	c.members, c.prefix, c.bit, c.stale = nil, prefix, highestBit(differing), true
-	for _, m := range members {
-		t.insert(c, m)
+	shares := c.shares
+	c.members, c.shares, c.prefix, c.bit, c.stale = nil, nil, prefix, highestBit(differing), true
+	for i, m := range members {
+		t.insert(c, m, shares[i])
 	}
 }
 
 // remove returns a cell without one of its nodes, or nil if that was the last.
 func (t *nodeTree) remove(c *cell, id nodeset.ID) *cell {
-	c.stale = true
 	if c.bit == 0 {
-		c.members = slices.DeleteFunc(c.members, func(m member) bool { return m.node == id })
-		if len(c.members) == 0 {
-			return nil
-		}
-		return c
+		return c.without(id)
 	}
 	key := t.keys[id]
 	half, other := t.remove(*c.half(key), id), *c.half(^key)
@@ -208,11 +197,36 @@ func (t *nodeTree) remove(c *cell, id nodeset.ID) *cell {
 	case half == nil:
 		return other
 	case half.bit == 0 && other.bit == 0 && len(half.members)+len(other.members) <= leafSize/2:
-		half.members, half.stale = append(half.members, other.members...), true
+		half.members, half.shares = append(half.members, other.members...), append(half.shares, other.shares...)
+		half.loose, half.stale = true, true
 		return half
 	}
-	*c.half(key) = half
+	c.stale, *c.half(key) = c.stale || half.stale || half != *c.half(key), half
 	return c
+}
+
+// without is remove for a leaf.
+func (c *cell) without(id nodeset.ID) *cell {
+	i, last := slices.IndexFunc(c.members, func(m member) bool { return m.node == id }), len(c.members)-1
+	if last == 0 {
+		return nil
+	}
+	c.members[i], c.shares[i] = c.members[last], c.shares[last]
+	c.members, c.shares, c.left = c.members[:last], c.shares[:last], c.left+1
+	c.stale = c.stale || c.first.node == id
+	return c
+}
+
+// opened is told of each leaf that a search looks into. Only then is it worth narrowing ranges that have become too wide.
+func (t *nodeTree) opened(leaf *cell) {
+	if leaf.left <= len(leaf.members)/4 {
+		return
+	}
+	key := t.keys[leaf.members[0].node]
+	for c := t.root; c != leaf; c = *c.half(key) {
+		c.stale = true
+	}
+	leaf.stale, leaf.loose = true, true
 }
 
 // refresh brings the stale cells up to date.
@@ -231,9 +245,15 @@ func (t *nodeTree) refresh(c *cell) {
 		return
 	}
 	c.first = c.members[0]
-	c.usage.Describe(t.columns, c.first.node)
 	for _, m := range c.members[1:] {
 		c.first = better(c.first, m)
+	}
+	if !c.loose {
+		return
+	}
+	c.left, c.loose = 0, false
+	c.usage.Describe(t.columns, c.members[0].node)
+	for _, m := range c.members[1:] {
 		t.one.Describe(t.columns, m.node)
 		c.usage.Include(&t.one)
 	}

@@ -9,6 +9,7 @@ const (
 	askedNodeByNode
 	levelsReused
 	cellPassedOver
+	leafScored
 	diagnosedAsSets
 	preemptionDiagnosedAsSets
 	programKept
@@ -33,6 +34,7 @@ func (e *Engine) Paths() map[string]int {
 		askedNodeByNode:           "Shared part asked node by node",
 		levelsReused:              "sets of equal counts reused",
 		cellPassedOver:            "cell passed over",
+		leafScored:                "leaf scored beyond its best bound",
 		diagnosedAsSets:           "refusals counted as sets",
 		preemptionDiagnosedAsSets: "refusals without victims counted as sets",
 		programKept:               "program kept through a change to a node",

@@ -292,8 +292,6 @@ func (a *attempt) allowedNodes(nodes []nodeset.ID) []nodeset.ID {
 		if n := a.cluster.NodeNamed(a.pod.TargetNode); n != nil && a.domain().has(n.ID) && a.program.StaticFeasible.Has(n.ID) {
 			nodes = append(nodes, n.ID)
 		}
-	case a.program.StaticFeasible == a.cluster.AllNodes():
-		nodes = append(nodes, all...)
 	default:
 		for _, id := range all {
 			if a.program.StaticFeasible.Has(id) {

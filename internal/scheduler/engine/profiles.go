@@ -30,7 +30,12 @@ func newProfiles(c *cache.Cache, fallback *framework.Profile, byName map[string]
 	return ps
 }
 
-func (ps profiles) indexFor(pod *v1.Pod) int { return ps.byName[pod.Spec.SchedulerName] }
+func (ps profiles) indexFor(pod *v1.Pod) int {
+	if len(ps.byName) == 0 {
+		return defaultProfile // without reading the pod, which is seldom in the processor's cache
+	}
+	return ps.byName[pod.Spec.SchedulerName]
+}
 
 func (ps profiles) allowTargetNodes() bool {
 	for _, p := range ps.all {

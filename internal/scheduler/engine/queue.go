@@ -21,6 +21,7 @@ func (e *Engine) Next() (*v1.Pod, bool) {
 		p = e.active.head()
 	}
 	e.move(p, popped)
+	e.lastPopped = p
 	return p.Object, true
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/berth-sched/berth/internal/scheduler/framework"
@@ -14,7 +15,7 @@ import (
 // The filters cut down a set of nodes, 64 at a step (filtersets.go). Each Shared scorer
 // then rates that set, part by part. The search goes through the combinations of their
 // parts, the best first, and within each down a nodeTree. It passes over whatever cannot
-// beat the best node so far, and so commonly scores a few dozen nodes.
+// beat the best node so far, and so commonly bounds a few hundred nodes and scores two or three.
 type search struct {
 	sets         nodeset.Pool
 	trees        []*nodeTree
@@ -23,9 +24,10 @@ type search struct {
 	localScorers []*framework.Scorer
 
 	ratings []rating
-	parts   []part        // of all ratings
-	pieces  []nodeset.Set // what divide returned
-	cuts    []nodeset.Set // scratch
+	parts   []part              // of all ratings
+	pieces  []nodeset.Selection // what divide returned
+	cases   []nodeset.Selection // scratch
+	bounds  []int64             // scratch
 
 	leader    member   // the best node so far
 	keepsTies bool     // every node with the leader's score is wanted
@@ -39,9 +41,9 @@ type rating struct {
 	later int64  // the most that a node can get from the ratings after this one
 }
 
-// A part is a set of nodes that get the same points.
+// A part is some nodes that get the same points.
 type part struct {
-	nodes  nodeset.Set
+	masks  nodeset.Selection // that tell them from the other nodes that fit
 	points int64
 }
 
@@ -56,16 +58,22 @@ func (a *attempt) bestBySearch(keepTies bool) (best nodeset.ID, fitting int) {
 		return 0, 0
 	}
 	a.rate(feasible, fitting)
-	a.tree = nil
-	if !a.few(fitting) {
+	nodes := a.sets.Narrow(nil, nodeset.In(feasible))
+	if a.tree = nil; !a.few(fitting) {
 		a.tree = a.currentTree(fitting)
 	}
-	a.explore(feasible, fitting, a.ratings, 0)
+	if a.tree == nil {
+		a.considerAll(nodes, a.ratings, 0)
+	} else {
+		a.explore(nodes, a.tree.root, a.ratings, 0)
+	}
 	return a.leader.node, fitting
 }
 
 // few reports whether it costs less to score so many nodes than to look for them in the tree.
-func (a *attempt) few(nodes int) bool { return nodes*nodes <= a.cluster.NodeCount() }
+func (a *attempt) few(nodes int) bool { return nodes <= a.fewLimit() }
+
+func (a *attempt) fewLimit() int { return int(math.Sqrt(float64(a.cluster.NodeCount()))) }
 
 // rate fills the ratings, and lists the Local scorers.
 func (a *attempt) rate(feasible nodeset.Set, size int) {
@@ -93,14 +101,14 @@ func (a *attempt) addRating(s *framework.Scorer, feasible nodeset.Set, size int)
 	// What all nodes get decides nothing.
 	first, least := len(a.parts), slices.Min(a.values)
 	for i, piece := range pieces {
-		a.parts = append(a.parts, part{piece, s.Weight * (a.values[i] - least)})
+		a.parts = append(a.parts, part{piece[1:], s.Weight * (a.values[i] - least)})
 	}
 	if pieces == nil {
 		byScore := map[int64]nodeset.Set{}
 		for i, score := range a.values {
 			if byScore[score] == (nodeset.Set{}) {
 				byScore[score] = a.sets.Empty()
-				a.parts = append(a.parts, part{byScore[score], s.Weight * (score - least)})
+				a.parts = append(a.parts, part{a.sets.Narrow(nil, nodeset.In(byScore[score])), s.Weight * (score - least)})
 			}
 			byScore[score].Add(nodes[i])
 		}
@@ -110,56 +118,116 @@ func (a *attempt) addRating(s *framework.Scorer, feasible nodeset.Set, size int)
 	a.ratings = append(a.ratings, rating{parts: parts})
 }
 
-// explore looks for the best of a set of nodes. They all have some points, and get more from the given ratings and the Local scorers.
-func (a *attempt) explore(nodes nodeset.Set, size int, ratings []rating, points int64) {
-	switch {
-	case size == 0:
-	case a.tree == nil || a.few(size):
-		a.nodes = nodes.AppendTo(a.nodes[:0])
-		a.consider(a.nodes, ratings, points)
-	case len(ratings) == 0:
-		a.descend(nodes, points)
-	default:
-		lent, r, local := a.sets.Lent(), ratings[0], a.bound(a.tree.top(nodes))
-		for parts := r.parts; len(parts) > 0 && a.mayWin(local.plus(points+parts[0].points+r.later)); {
-			tier, gained := a.sets.Empty(), parts[0].points
-			for ; len(parts) > 0 && parts[0].points == gained; parts = parts[1:] {
-				tier.AddShared(parts[0].nodes, nodes)
-			}
-			a.explore(tier, tier.Len(), ratings[1:], points+gained)
-			a.sets.TakeBack(lent)
+// explore looks for the best of some nodes, all of which are in a cell. They have some points, and get more from the given ratings and the Local scorers.
+func (a *attempt) explore(nodes nodeset.Selection, top *cell, ratings []rating, points int64) {
+	size := nodes.CountUpTo(a.fewLimit())
+	if size == 0 {
+		return
+	}
+	if a.few(size) {
+		a.considerAll(nodes, ratings, points)
+		return
+	}
+	if top.bit == taintedBit {
+		if _, found := a.sets.Narrow(nodes, nodeset.In(a.cluster.TaintedNodes())).First(); !found {
+			top = top.halves[0]
 		}
+	}
+	if len(ratings) == 0 {
+		a.descend(nodes, top, points)
+		return
+	}
+	lent, r, local := a.sets.Lent(), ratings[0], a.bound(top)
+	for parts := r.parts; len(parts) > 0 && a.mayWin(local.plus(points+parts[0].points+r.later)); {
+		equal := 1
+		for equal < len(parts) && parts[equal].points == parts[0].points {
+			equal++
+		}
+		a.explore(a.inAny(nodes, parts[:equal]), top, ratings[1:], points+parts[0].points)
+		a.sets.TakeBack(lent)
+		parts = parts[equal:]
 	}
 }
 
-// descend looks in the tree for the best of a set of nodes, which all have the same points from
+// inAny returns those of some nodes that are in one of the parts.
+func (a *attempt) inAny(nodes nodeset.Selection, parts []part) nodeset.Selection {
+	if len(parts) == 1 {
+		return a.sets.Narrow(nodes, parts[0].masks...)
+	}
+	union, whole := a.sets.Empty(), a.sets.Narrow(nil, nodeset.In(a.sets.Select(nodes)))
+	for _, p := range parts {
+		lent := a.sets.Lent()
+		union.Union(a.sets.Select(a.sets.Narrow(whole, p.masks...)))
+		a.sets.TakeBack(lent)
+	}
+	return a.sets.Narrow(nil, nodeset.In(union))
+}
+
+// descend looks in a cell for the best of some nodes, which all have the same points from
 // the Shared scorers. It always opens the cell with the best bound, until none can win.
-func (a *attempt) descend(nodes nodeset.Set, points int64) {
+func (a *attempt) descend(nodes nodeset.Selection, top *cell, points int64) {
 	a.frontier = a.frontier[:0]
-	a.reach(a.tree.top(nodes), points)
+	a.reach(top, points)
 	for len(a.frontier) > 0 {
 		c := a.frontier[len(a.frontier)-1]
 		a.frontier = a.frontier[:len(a.frontier)-1]
 		if !a.mayWin(c.bound.plus(points)) {
 			return
 		}
-		most := c.bound.score() + points
-		if c.bit != 0 {
-			for _, half := range c.halves {
-				if a.mayWin(half.first.plus(most)) {
-					a.reach(half, points)
-				}
-			}
+		if c.bit == 0 {
+			a.scan(c, nodes, points)
 			continue
 		}
-		a.nodes = a.nodes[:0]
-		for _, m := range c.members {
-			if nodes.Has(m.node) && a.mayWin(m.plus(most)) {
-				a.nodes = append(a.nodes, m.node)
+		for _, half := range c.halves {
+			if a.mayWin(half.first.plus(c.bound.score() + points)) {
+				a.reach(half, points)
 			}
 		}
-		a.consider(a.nodes, nil, points)
 	}
+}
+
+// scan looks for the best of some nodes in a leaf. It bounds each, and scores the one with the best bound first:
+// if that gets all that its bound allows, no other can beat it.
+func (a *attempt) scan(leaf *cell, nodes nodeset.Selection, points int64) {
+	a.effort += 2 + len(leaf.members)/16
+	a.tree.opened(leaf)
+	bounds, common := a.boundEach(leaf)
+	common += points
+	best := a.leader
+	for i, bound := range bounds {
+		if bound+common < best.score() {
+			continue
+		}
+		if m := leaf.members[i].plus(bound + common); (m.beats(best) || best.node == none) && nodes.Has(m.node) {
+			best = m
+		}
+	}
+	if best != a.leader {
+		a.single[0] = best.node
+		a.consider(a.single[:], nil, points)
+	}
+	if a.leader == best && !a.keepsTies {
+		return
+	}
+	a.took[leafScored]++
+	a.nodes = a.nodes[:0]
+	for i, m := range leaf.members {
+		if m.node != best.node && a.mayWin(m.plus(bounds[i]+common)) && nodes.Has(m.node) {
+			a.nodes = append(a.nodes, m.node)
+		}
+	}
+	a.consider(a.nodes, nil, points)
+}
+
+// boundEach bounds the Local points of each node in a leaf, by a number of its own and one that all have in common.
+func (a *attempt) boundEach(leaf *cell) (own []int64, common int64) {
+	a.bounds = zeroed(a.bounds, len(leaf.members))
+	for _, s := range a.localScorers {
+		if s.Bounds == nil || !s.Bounds.OfEach(&leaf.usage, leaf.shares, s.Weight, a.bounds) {
+			common += mostPoints(s, &leaf.usage)
+		}
+	}
+	return a.bounds, common
 }
 
 // reach puts a cell in its place in the frontier, unless none of its nodes can win.
@@ -180,26 +248,30 @@ func (a *attempt) reach(c *cell, points int64) {
 // bound returns a member that is as good as any node in a cell can be by its Local points.
 func (a *attempt) bound(c *cell) member {
 	if c.boundIn != a.tree.searches {
-		c.bound, c.boundIn = c.first.plus(a.mostLocalPoints(&c.usage)), a.tree.searches
+		c.bound, c.boundIn = c.first, a.tree.searches
+		for _, s := range a.localScorers {
+			c.bound = c.bound.plus(mostPoints(s, &c.usage))
+		}
 		a.effort++
 	}
 	return c.bound
 }
 
-func (a *attempt) mostLocalPoints(usage *framework.Usage) (points int64) {
-	for _, s := range a.localScorers {
-		if s.UpperBound == nil {
-			points += s.Weight * framework.MaxScore
-		} else {
-			points += s.Weight * max(s.UpperBound(usage), 0)
-		}
+func mostPoints(s *framework.Scorer, usage *framework.Usage) int64 {
+	if s.Bounds == nil {
+		return s.Weight * framework.MaxScore
 	}
-	return points
+	return s.Weight * max(s.Bounds.OfAll(usage), 0)
 }
 
 // mayWin reports whether a node that is no better than a member may be wanted.
 func (a *attempt) mayWin(m member) bool {
 	return m.beats(a.leader) || a.leader.node == none || a.keepsTies && m.score() == a.leader.score()
+}
+
+func (a *attempt) considerAll(nodes nodeset.Selection, ratings []rating, points int64) {
+	a.nodes = nodes.AppendTo(a.nodes[:0])
+	a.consider(a.nodes, ratings, points)
 }
 
 // consider scores nodes that have some points already, and get more from the given ratings.
@@ -223,5 +295,5 @@ func (a *attempt) consider(nodes []nodeset.ID, ratings []rating, points int64) {
 }
 
 func (r rating) pointsOf(id nodeset.ID) int64 {
-	return r.parts[slices.IndexFunc(r.parts, func(p part) bool { return p.nodes.Has(id) })].points
+	return r.parts[slices.IndexFunc(r.parts, func(p part) bool { return p.masks.Has(id) })].points
 }

@@ -50,11 +50,11 @@ type tables struct {
 	memberCosts     preemptionCosts // for a pod that preempts with its group
 }
 
-// currentProgram returns the shape's program, compiled again if what it has read has changed.
+// currentProgram returns the shape's program, up to date.
 func (s *shape) currentProgram(c *cache.Cache) *framework.Program {
 	old, epoch := s.program, s.epoch
 	s.epoch = c.Epoch()
-	if old != nil && old.Current() {
+	if old != nil && old.CatchUp() {
 		if epoch != s.epoch {
 			s.took[programKept]++
 		}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-sched/berth/internal/scheduler/engine"
 )
@@ -40,9 +41,12 @@ func TestOldShapesAreDropped(t *testing.T) {
 	}
 }
 
-func TestAChangedNodeEndsOnlyTheProgramsThatReadIt(t *testing.T) {
+func TestAProgramOutlastsMostChangesToNodes(t *testing.T) {
 	pod := newPod("picky", "1")
-	pod.Spec.NodeSelector, pod.Spec.Containers[0].Image = map[string]string{"disk": "ssd"}, "web:1"
+	pod.Labels, pod.Spec.NodeSelector, pod.Spec.Containers[0].Image = map[string]string{"app": "web"}, map[string]string{"disk": "ssd"}, "web:1"
+	pod.Spec.Affinity = &v1.Affinity{PodAntiAffinity: &v1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []v1.PodAffinityTerm{
+		{TopologyKey: "disk", LabelSelector: &metav1.LabelSelector{MatchLabels: pod.Labels}},
+	}}}
 	pull := func(image string) func(*v1.Node) {
 		return func(n *v1.Node) { n.Status.Images = []v1.ContainerImage{{Names: []string{image}, SizeBytes: 1 << 30}} }
 	}
@@ -50,22 +54,27 @@ func TestAChangedNodeEndsOnlyTheProgramsThatReadIt(t *testing.T) {
 		name   string
 		change func(*v1.Node)
 		ends   bool
+		want   string
 	}{
-		{"another label", func(n *v1.Node) { n.Labels["team"] = "a" }, false},
-		{"another image", pull("db:1"), false},
-		{"its size", func(n *v1.Node) { n.Status.Allocatable = newNode("n1", "4").Status.Allocatable }, false},
-		{"the selector's label", func(n *v1.Node) { n.Labels["disk"] = "ssd" }, true},
-		{"the pod's image", pull("web:1"), true},
-		{"a cordon", func(n *v1.Node) { n.Spec.Unschedulable = true }, true},
+		{"another label", func(n *v1.Node) { n.Labels["team"] = "a" }, false, "n1"},
+		{"another image", pull("db:1"), false, "n1"},
+		{"its size", func(n *v1.Node) { n.Status.Allocatable = newNode("n1", "500m").Status.Allocatable }, false, ""},
+		{"the selector's label", func(n *v1.Node) { delete(n.Labels, "disk") }, false, ""},
+		{"a cordon", func(n *v1.Node) { n.Spec.Unschedulable = true }, false, ""},
+		{"a taint", func(n *v1.Node) { n.Spec.Taints = []v1.Taint{{Key: "k", Effect: v1.TaintEffectNoSchedule}} }, false, ""},
+		{"a node that joins", func(n *v1.Node) { n.Name = "n0" }, false, "n0"},
+		{"the first copy of the pod's image", pull("web:1"), true, "n1"},
 	} {
-		node := newNode("n1", "8")
-		e := newEngine(node, newNode("n2", "8"), pod)
+		node, other := newNode("n1", "8"), newNode("n2", "8")
+		node.Labels["disk"] = "ssd"
+		e := newEngine(node, other, newNode("n3", "8"), pod)
 		before := e.Compiled(pod)
 		node = node.DeepCopy()
 		c.change(node)
 		e.Set(node)
-		if ended := e.Compiled(pod) != before; ended != c.ends {
-			t.Errorf("%s: the program ended: %v, want %v", c.name, ended, c.ends)
+		e.Remove(other)
+		if ended, got := e.Compiled(pod) != before, e.Decide(pod).Node; ended != c.ends || got != c.want {
+			t.Errorf("%s: the program ended: %v, and the pod goes to %q; want %v and %q", c.name, ended, got, c.ends, c.want)
 		}
 	}
 }

@@ -12,28 +12,32 @@ type Compiler struct {
 	*Program
 	Cluster *cache.Cache
 	Shape   *cache.Shape
+	// All holds every node. Unlike the cluster's method for that, it does not count as a read of the nodes.
+	All nodeset.Set
 
 	// MatchingAffinity holds the nodes that match the pod's node affinity, and ToleratingTaints those
 	// whose taints it tolerates. The plugins for those fill them in for topology spread, which comes later.
 	MatchingAffinity, ToleratingTaints nodeset.Set
 
 	claimedTraits int // how many of the program's traits belong to a part already
+	compiled      bool
 }
 
 // Compile returns the program for a shape. The caller must release it.
 func Compile(c *cache.Cache, shape *cache.Shape, profile *Profile) *Program {
 	nodes := c.AllNodes()
 	cc := &Compiler{
-		Program:          &Program{Profile: profile, cluster: c, StaticFeasible: nodes},
+		Program:          &Program{Profile: profile, cluster: c, epoch: c.Epoch(), structure: *c.Structure()},
+		All:              nodes,
 		Cluster:          c,
 		Shape:            shape,
 		MatchingAffinity: nodes,
 		ToleratingTaints: nodes,
 	}
 	// Most programs have no more parts than these, and growing the slices would be much of the cost of compiling.
-	cc.Filters, cc.Scorers, cc.reads = make([]Filter, 0, len(shape.Requests)+len(shape.Terms)+2), make([]Scorer, 0, 6), make(nodeset.Dependencies, 0, 8)
-	c.RecordReads(&cc.reads)
-	defer c.RecordReads(nil)
+	cc.Filters, cc.Scorers = make([]Filter, 0, 3+len(shape.Requests)+len(shape.Terms)+len(shape.SelectingTerms)+len(shape.Spread)), make([]Scorer, 0, 6)
+	cc.StaticFeasible, cc.followers = append(make(nodeset.Selection, 0, 3), nodeset.In(nodes)), make([]func() bool, 0, 8)
+	defer c.NoteNodeReads(c.NoteNodeReads(&cc.readsNodes))
 	for i := range profile.Plugins {
 		profile.Plugins[i].Compile(cc)
 		if cc.claimedTraits < len(cc.Traits) {
@@ -43,6 +47,7 @@ func Compile(c *cache.Cache, shape *cache.Shape, profile *Profile) *Program {
 	slices.SortStableFunc(cc.Filters, func(a, b Filter) int {
 		return slices.Index(profile.Filters, a.Rule) - slices.Index(profile.Filters, b.Rule)
 	})
+	cc.compiled = true
 	return cc.Program
 }
 
@@ -81,10 +86,21 @@ func (cc *Compiler) AddFilter(f Filter) {
 	}
 	cc.Filters = append(cc.Filters, f)
 	if f.Scope == Fixed {
-		cc.StaticFeasible = cc.Both(cc.StaticFeasible, f.Allowed)
+		cc.Require(f.Allowed)
 	}
 	if delta, ok := f.Predicate.(PodDeltaPredicate); ok {
 		cc.podDeltas = append(cc.podDeltas, delta)
+	}
+}
+
+// Require takes the nodes outside a set out of StaticFeasible.
+func (cc *Compiler) Require(nodes nodeset.Set) {
+	switch {
+	case nodes == cc.All:
+	case cc.StaticFeasible[0] == nodeset.In(cc.All):
+		cc.StaticFeasible[0] = nodeset.In(nodes)
+	default:
+		cc.StaticFeasible = append(cc.StaticFeasible, nodeset.In(nodes))
 	}
 }
 
@@ -156,7 +172,14 @@ func (cc *Compiler) Counter(q cache.Query) *cache.Counter {
 // DomainCounts returns a counter's sums by topology domain, which last as long as the program, and makes
 // them a trait of the next Shared part that is added.
 func (cc *Compiler) DomainCounts(k *cache.Counter, key cache.TopologyKey, eligible nodeset.Set) *cache.DomainCounts {
-	counts := cc.Cluster.HoldDomainCounts(k, key, eligible)
+	var counts *cache.DomainCounts
+	cc.Follow(func() bool {
+		if counts == nil {
+			counts = cc.Cluster.HoldDomainCounts(k, key, eligible)
+			return true
+		}
+		return cc.Cluster.CatchUp(counts, eligible)
+	})
 	cc.domainCounts = append(cc.domainCounts, counts)
 	cc.Traits = append(cc.Traits, Trait{Counts: counts})
 	return counts
@@ -173,10 +196,14 @@ func (cc *Compiler) RequeueOn(counts *cache.DomainCounts, events ...*uint64) {
 // AddTrait makes it a trait of the next Shared part whether a node is in a set, unless all are or none is.
 // The index tells the sets of one plugin apart.
 func (cc *Compiler) AddTrait(rule string, index int, set nodeset.Set) {
-	if set == cc.Cluster.AllNodes() {
+	if set == cc.All {
 		return
 	}
-	if size := set.Len(); size > 0 && size < cc.Cluster.NodeCount() {
+	isEven := func() bool {
+		size := set.Len()
+		return size == 0 || size == cc.Cluster.NodeCount()
+	}
+	if !cc.Given(isEven) {
 		cc.Traits = append(cc.Traits, Trait{Set: set, rule: rule, index: index})
 	}
 }

@@ -8,6 +8,7 @@
 //
 //   - framework.go: Plugin, Filter, Scorer, Trait and the scopes
 //   - compiler.go: what a plugin calls; program.go: what the engine calls
+//   - follow.go and sets.go: how a program outlasts changes to nodes
 //   - extensions.go: Reserve, PreBind and PostFilter
 //   - custom.go: how a rule of the user's own becomes a plugin
 //   - usage.go: what a Local scorer is told of many nodes, to bound their scores
@@ -136,9 +137,8 @@ type Scorer struct {
 	// Score sets points[i], from 0 to 100, for nodes[i]. A Shared scorer compares the nodes that fit, so it must be
 	// given at least one with each combination of its traits. It reports false if it skips the pod.
 	Score func(nodes []nodeset.ID, feasible Feasible, points []int64) bool
-	// UpperBound returns at least what a Local scorer gives any node that fits and whose usage is within
-	// some ranges. Without it, every node that may win is scored.
-	UpperBound func(usage *Usage) int64
+	// Bounds lets a search pass over most nodes of a Local scorer. Without it, every node that may win is scored.
+	Bounds Bounds
 	// Traits are those of a Shared scorer. AddScorer sets them.
 	Traits []Trait
 }
@@ -175,13 +175,12 @@ func (t *Trait) Read(nodes []nodeset.ID, values []int64) {
 	}
 }
 
-// AppendSets appends sets that tell apart any two nodes with a different count, or of which only one is in a domain or in the trait's set.
-// A node belongs to the first of them that has it.
-func (t *Trait) AppendSets(sets []nodeset.Set, pool *nodeset.Pool, nodeCount int) []nodeset.Set {
+// AppendCases appends selections that divide all nodes into those with equal values of the trait.
+func (t *Trait) AppendCases(cases []nodeset.Selection, pool *nodeset.Pool, nodeCount int) []nodeset.Selection {
 	if t.Counts != nil {
-		return t.Counts.AppendLevels(sets, pool, nodeCount)
+		return t.Counts.AppendCases(cases, pool, nodeCount)
 	}
-	return append(sets, t.Set)
+	return append(cases, pool.Narrow(nil, nodeset.In(t.Set)), pool.Narrow(nil, nodeset.Outside(t.Set)))
 }
 
 // Continues reports whether a trait of a recompiled program is still the same.

@@ -2,13 +2,14 @@ package framework
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/berth-sched/berth/internal/scheduler/cache"
 	"github.com/berth-sched/berth/internal/scheduler/nodeset"
 )
 
 // A Program is the plugins as they apply to one shape. It follows the pods that come and go,
-// and is good until something changes that the plugins have read of the nodes.
+// and most changes to nodes: see [Program.CatchUp].
 type Program struct {
 	Profile *Profile
 	Filters []Filter // in the profile's order
@@ -18,7 +19,7 @@ type Program struct {
 	ScoredResources []*cache.ResourceColumn
 
 	// StaticFeasible holds the nodes that pass every Fixed filter, and are among the PreFilterNodes.
-	StaticFeasible nodeset.Set
+	StaticFeasible nodeset.Selection
 	// PreFilterNodes holds the only nodes that kube-scheduler would run its filters on, or is nil for all.
 	PreFilterNodes *nodeset.Set
 	// NotInPreFilterResult is the reason of the other nodes, and of all but a pod's TargetNode.
@@ -47,8 +48,11 @@ type Program struct {
 	PreferredNodes WeightedSets
 
 	cluster      *cache.Cache
-	reads        nodeset.Dependencies // on the nodes' objects
+	structure    nodeset.Generation
 	dependencies nodeset.Dependencies
+	epoch        uint64        // that the followers have caught up with
+	followers    []func() bool // see follow.go
+	readsNodes   bool          // in ways that no follower repeats
 
 	podDeltas     []PodDeltaPredicate
 	reserves      []extension[ReserveFunc]
@@ -62,8 +66,21 @@ type Program struct {
 	releases     []func()
 }
 
-// Current reports whether the program is still good.
-func (p *Program) Current() bool { return !p.reads.Changed() && !p.Outdated() }
+// CatchUp brings the program up to date with the changes to nodes. If it reports false, the program is of no further use.
+func (p *Program) CatchUp() bool {
+	if p.structure != *p.cluster.Structure() || p.Outdated() {
+		return false
+	}
+	epoch := p.cluster.Epoch()
+	if p.epoch == epoch {
+		return true
+	}
+	if p.readsNodes || slices.ContainsFunc(p.followers, func(update func() bool) bool { return !update() }) {
+		return false
+	}
+	p.epoch = epoch
+	return true
+}
 
 // Outdated reports whether something has changed that may alter the answer for nodes that no journal lists.
 func (p *Program) Outdated() bool { return p.dependencies.Changed() }

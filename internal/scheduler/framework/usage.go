@@ -7,6 +7,30 @@ import (
 	"github.com/berth-sched/berth/internal/scheduler/nodeset"
 )
 
+// Bounds says how much a Local scorer can give nodes that fit, from their usage alone.
+type Bounds interface {
+	// OfAll returns at least what any node gets whose usage is within some ranges.
+	OfAll(usage *Usage) int64
+	// OfEach adds to points[i], times the weight, at least what the node with shares[i] gets. All are within the usage.
+	// It reports false, and adds nothing, if it knows no more of a node than OfAll does.
+	OfEach(usage *Usage, shares []Shares, weight int64, points []int64) bool
+}
+
+// Shares is the part of one node's usage that the default scores go by. It is small, as a search reads hundreds.
+type Shares struct {
+	Gap              float64
+	NonZeroRequested [2]float32
+}
+
+// Shares returns those of the one node that the usage describes.
+func (u *Usage) Shares() Shares {
+	shares := Shares{Gap: u.Gap.Min}
+	for i, r := range u.Resources[:min(len(u.Resources), 2)] {
+		shares.NonZeroRequested[i] = float32(r.NonZeroRequested.Min)
+	}
+	return shares
+}
+
 // A Range holds the least and the most of some numbers.
 type Range struct{ Min, Max float64 }
 
@@ -78,7 +102,7 @@ func (u *Usage) Include(other *Usage) {
 	}
 }
 
-// UsageIndex returns where a scorer's UpperBound finds the usage of a resource.
+// UsageIndex returns where a scorer's Bounds find the usage of a resource.
 func (cc *Compiler) UsageIndex(column *cache.ResourceColumn) int {
 	if !slices.Contains(cc.ScoredResources, column) {
 		cc.ScoredResources = append(slices.Grow(cc.ScoredResources, 2), column)

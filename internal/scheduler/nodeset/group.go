@@ -41,12 +41,12 @@ func (g *Group) Remove(id ID) {
 	g.list = g.list[:g.size]
 }
 
-// Any returns one of the nodes. The group must not be empty.
-func (g *Group) Any() ID {
+// First returns the node with the lowest id. The group must not be empty.
+func (g *Group) First() ID {
 	if g.set != (Set{}) {
 		return g.set.First()
 	}
-	return g.list[0]
+	return slices.Min(g.list)
 }
 
 // Has reports whether the node is in the group.
@@ -89,15 +89,5 @@ func (g *Group) AppendTo(ids []ID) []ID {
 	return append(ids, g.list...)
 }
 
-// Set returns the nodes as a set, which the caller must not change. It may follow later changes to the group.
-func (g *Group) Set() Set {
-	if g.set != (Set{}) {
-		return g.set
-	}
-	if g.size == 0 {
-		return New(0)
-	}
-	set := New(int(slices.Max(g.list)) + 1)
-	set.Add(g.list...)
-	return set
-}
+// Set returns the set that the group keeps its nodes in, which must not be changed. It is the zero value while the group is a list.
+func (g *Group) Set() Set { return g.set }

@@ -1,18 +1,19 @@
 package nodeset
 
-// A Pool lends sets, so that working with them allocates nothing. The zero value is ready for Reset.
+// A Pool lends sets and selections, so that working with them allocates nothing. The zero value is ready for Reset.
 type Pool struct {
 	sets  []Set
 	lent  int
 	words int // in each set
+	masks []Mask
 }
 
-// Reset takes back every set. Those that are lent from now on have room for ids below the limit.
+// Reset takes everything back. The sets that are lent from now on have room for ids below the limit.
 func (p *Pool) Reset(idLimit int) {
 	if words := idLimit/64 + 1; words > p.words {
 		p.sets, p.words = nil, words
 	}
-	p.lent = 0
+	p.lent, p.masks = 0, p.masks[:0]
 }
 
 // Lent returns how many sets are lent.
@@ -45,27 +46,17 @@ func (p *Pool) Copy(other Set) Set {
 	return set
 }
 
-// Split moves the nodes that are in by out of a lent set, and lends a set of them. If that
-// would move none or all, it leaves the set as it is and reports false.
-func (p *Pool) Split(from, by Set) (moved Set, ok bool) {
-	moved = p.next()
-	source, target, mask := from.bits.Words(), moved.bits.Words(), by.bits.Words()
-	n := min(p.words, len(mask))
-	var anyMoved, anyLeft uint64
-	for i, word := range source[:n] {
-		source[i], target[i] = word&^mask[i], word&mask[i]
-		anyMoved, anyLeft = anyMoved|word&mask[i], anyLeft|word&^mask[i]
-	}
-	clear(target[n:])
-	for _, word := range source[n:] {
-		anyLeft |= word
-	}
-	if anyMoved != 0 && anyLeft != 0 {
-		return moved, true
-	}
-	if anyMoved != 0 {
-		copy(source, target[:n])
-	}
-	p.lent--
-	return Set{}, false
+// Select lends a set with the nodes of a selection.
+func (p *Pool) Select(s Selection) Set {
+	set := p.next()
+	words := set.bits.Words()
+	clear(words[len(s.read(words[:min(len(words), s.words())], 0)):])
+	return set
+}
+
+// Narrow lends, until Reset, a selection with the masks of another and some more.
+func (p *Pool) Narrow(s Selection, masks ...Mask) Selection {
+	from := len(p.masks)
+	p.masks = append(append(p.masks, s...), masks...)
+	return p.masks[from:len(p.masks):len(p.masks)]
 }

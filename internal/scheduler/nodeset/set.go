@@ -55,6 +55,9 @@ func (s Set) Intersect(other Set) { s.bits.InPlaceIntersection(other.bits) }
 // Subtract deletes the nodes of other.
 func (s Set) Subtract(other Set) { s.bits.InPlaceDifference(other.bits) }
 
+// CopyFrom makes the set hold the nodes of other.
+func (s Set) CopyFrom(other Set) { other.bits.CopyFull(s.bits) }
+
 // Clear deletes every node.
 func (s Set) Clear() { s.bits.ClearAll() }
 
@@ -111,9 +114,7 @@ func (s Set) AppendTo(ids []ID) []ID { return s.AppendShared(ids, s) }
 func (s Set) AppendShared(ids []ID, other Set) []ID {
 	words, others := s.bits.Words(), other.bits.Words()
 	for i := range min(len(words), len(others)) {
-		for word := words[i] & others[i]; word != 0; word &= word - 1 {
-			ids = append(ids, ID(i*64+bits.TrailingZeros64(word)))
-		}
+		ids = appendWord(ids, i, words[i]&others[i])
 	}
 	return ids
 }
@@ -125,9 +126,7 @@ func (s Set) AppendOutside(ids []ID, other Set) []ID {
 		if i < len(others) {
 			word &^= others[i]
 		}
-		for ; word != 0; word &= word - 1 {
-			ids = append(ids, ID(i*64+bits.TrailingZeros64(word)))
-		}
+		ids = appendWord(ids, i, word)
 	}
 	return ids
 }

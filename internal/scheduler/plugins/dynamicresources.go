@@ -147,7 +147,7 @@ func requireListed(cc *framework.Compiler, claims *cache.DeviceClaims) {
 // Upstream: pkg/scheduler/framework/plugins/dynamicresources.DynamicResources.Filter
 func (d *deviceState) requireAllocated(cc *framework.Compiler) {
 	var allocated []claimNodes
-	allowed := cc.Cluster.AllNodes()
+	allowed := cc.All
 	for _, need := range d.claims.Claims {
 		if !need.Allocated {
 			continue
@@ -168,7 +168,7 @@ func (d *deviceState) requireAllocated(cc *framework.Compiler) {
 }
 
 func nodesForClaim(cc *framework.Compiler, need dra.PodClaim) nodeset.Set {
-	nodes := cc.Cluster.AllNodes()
+	nodes := cc.All
 	if need.BindingFailed {
 		return cc.Cluster.NoNodes()
 	}
@@ -181,7 +181,7 @@ func nodesForClaim(cc *framework.Compiler, need dra.PodClaim) nodeset.Set {
 		_, nodes = compileNodeTerms(cc, terms, errs)
 	}
 	if need.SkipsNodeOperations {
-		nodes = cc.Both(nodes, cc.SetOf(cc.Cluster.NodesWithFeature("DRAOptionalNodeOperations")))
+		nodes = cc.Both(nodes, cc.NodesWithFeature("DRAOptionalNodeOperations"))
 	}
 	return nodes
 }

@@ -22,7 +22,7 @@ func (d *deviceState) requireFreeDevices(cc *framework.Compiler) {
 	cc.FilterErrors = d
 	cc.OnRelease(d.release)
 	cc.DependOn(&inventory.SliceGeneration)
-	eligible := cc.Cluster.AllNodes()
+	eligible := cc.All
 	for _, f := range cc.Filters {
 		if f.Scope == framework.Fixed && slices.Index(cc.Profile.Filters, f.Rule) <= slices.Index(cc.Profile.Filters, DynamicResources) {
 			eligible = cc.Both(eligible, f.Allowed)
@@ -47,7 +47,7 @@ func (d *deviceState) requireFreeDevices(cc *framework.Compiler) {
 
 // groupBySource groups the nodes by which of some resources they would have to provide from devices.
 func groupBySource(cc *framework.Compiler, backed []v1.ResourceName) []nodeGroup {
-	groups := []nodeGroup{{nodes: cc.Cluster.AllNodes()}}
+	groups := []nodeGroup{{nodes: cc.All}}
 	for _, name := range backed {
 		amounts := cc.Cluster.ResourceColumn(name).Nodes
 		listing := cc.NodesWhere(func(n *cache.Node) bool { return amounts.At(n.ID).Allocatable > 0 })

@@ -17,31 +17,35 @@ const (
 //
 // Upstream: pkg/scheduler/framework/plugins/imagelocality.calculatePriority, pkg/scheduler/framework/plugins/imagelocality.scaledImageScore
 func imageLocality(cc *framework.Compiler) {
-	type image struct {
-		nodes *nodeset.Group
-		bytes int64
+	names := cc.Shape.Images
+	present, most := make(framework.WeightedSets, len(names)), mostBytes*int64(max(len(names), 1))
+	// The images of a small workload are on so few nodes that they earn none of them a point.
+	earnsNothing := func() bool {
+		var total int64
+		for i, name := range names {
+			nodes, size := cc.Cluster.NodesWithImage(name)
+			share := float64(nodes.Len()) / float64(max(cc.Cluster.NodeCount(), 1))
+			present[i].Weight = int64(min(float64(size)*share, float64(most)))
+			total += max(present[i].Weight, 0)
+		}
+		return total <= leastBytes
 	}
-	images, total := make([]image, 0, 4), int64(0)
-	most := mostBytes * int64(max(len(cc.Shape.Images), 1))
-	for _, name := range cc.Shape.Images {
-		nodes, size := cc.Cluster.NodesWithImage(name)
-		share := float64(nodes.Len()) / float64(max(cc.Cluster.NodeCount(), 1))
-		bytes := int64(min(float64(size)*share, float64(most)))
-		images, total = append(images, image{nodes, bytes}), total+max(bytes, 0)
-	}
-	var present framework.WeightedSets
-	for i, image := range images {
-		// The images of a small workload are on so few nodes that they earn none of them a point.
-		if total > leastBytes && image.nodes.Len() > 0 {
-			set := cc.SetOf(image.nodes)
-			present = append(present, framework.WeightedSet{Nodes: set, Weight: image.bytes})
+	var scored framework.WeightedSets
+	if !cc.Given(earnsNothing) {
+		scored = present
+		cc.Follow(func() bool { return !earnsNothing() })
+		for i, name := range names {
+			present[i].Nodes = cc.SetOf(func() *nodeset.Group {
+				nodes, _ := cc.Cluster.NodesWithImage(name)
+				return nodes
+			})
 			// The weight changes with the number of nodes, so the trait is the set alone.
-			cc.AddTrait(ImageLocality, i, set)
+			cc.AddTrait(ImageLocality, i, present[i].Nodes)
 		}
 	}
 	cc.AddScorer(framework.Scorer{Rule: ImageLocality, Scope: framework.Shared,
 		Score: func(nodes []nodeset.ID, _ framework.Feasible, points []int64) bool {
-			present.Sum(nodes, points)
+			scored.Sum(nodes, points)
 			for i, bytes := range points {
 				points[i] = 0
 				if bytes > leastBytes {

@@ -50,7 +50,7 @@ func interPodAffinity(cc *framework.Compiler) {
 }
 
 func termCounts(cc *framework.Compiler, t *cache.AffinityTerm, counter *cache.Counter) *cache.DomainCounts {
-	return cc.DomainCounts(counter, cache.TopologyKey{Label: t.Key}, cc.Cluster.AllNodes())
+	return cc.DomainCounts(counter, cache.TopologyKey{Label: t.Key}, cc.All)
 }
 
 // podDelta is how many more pods a counter would have on the node in question.

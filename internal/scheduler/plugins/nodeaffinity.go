@@ -49,12 +49,17 @@ func enforceNodes(cc *framework.Compiler) {
 }
 
 func compileNodeTerms(cc *framework.Compiler, sources []v1.NodeSelectorTerm, errs []error) (terms []nodeTerm, matching nodeset.Set) {
-	matching = cc.Cluster.NoNodes()
 	for i := range sources {
 		terms = append(terms, compileNodeTerm(cc, &sources[i], errs[i]))
-		matching.Union(terms[i].nodes)
 	}
-	return terms, matching
+	if len(terms) == 1 {
+		return terms, terms[0].nodes
+	}
+	return terms, cc.Derive(func(set nodeset.Set) {
+		for i := range terms {
+			set.Union(terms[i].nodes)
+		}
+	})
 }
 
 func requireNodes(cc *framework.Compiler) {
@@ -63,7 +68,7 @@ func requireNodes(cc *framework.Compiler) {
 		return
 	}
 	for key, value := range selector {
-		cc.MatchingAffinity = cc.Both(cc.MatchingAffinity, cc.SetOf(cc.Cluster.NodesWithLabel(key, value)))
+		cc.MatchingAffinity = cc.Both(cc.MatchingAffinity, cc.SetOf(func() *nodeset.Group { return cc.Cluster.NodesWithLabel(key, value) }))
 	}
 	var terms []nodeTerm
 	if required != nil {
@@ -105,7 +110,8 @@ func nameNodes(cc *framework.Compiler, terms []v1.NodeSelectorTerm) {
 		cc.FailPreFilter(framework.Reason{Cause: cause(NodeAffinity, CodeNodeAffinityConflict, "pod affinity terms conflict"), Detail: "no name meets all of a term's matchFields"})
 	}
 	named := nodesNamed(cc, names.UnsortedList())
-	cc.PreFilterNodes, cc.StaticFeasible = &named, cc.Both(cc.StaticFeasible, named) // also if the profile does not run the filter
+	cc.PreFilterNodes = &named
+	cc.Require(named) // also if the profile does not run the filter
 }
 
 // Upstream: pkg/scheduler/framework/plugins/nodeaffinity.NodeAffinity.Score

@@ -34,7 +34,7 @@ func compileNodeTerm(cc *framework.Compiler, source *v1.NodeSelectorTerm, err er
 	if err != nil || len(source.MatchExpressions)+len(source.MatchFields) == 0 {
 		return nodeTerm{nodes: cc.Cluster.NoNodes(), err: err}
 	}
-	term := nodeTerm{nodes: cc.Cluster.AllNodes()}
+	term := nodeTerm{nodes: cc.All}
 	for i := range source.MatchExpressions {
 		r := &source.MatchExpressions[i]
 		term.requirements = append(term.requirements, nodeRequirement{r, false, nodesByLabel(cc, r)})
@@ -50,24 +50,28 @@ func compileNodeTerm(cc *framework.Compiler, source *v1.NodeSelectorTerm, err er
 }
 
 func nodesByLabel(cc *framework.Compiler, r *v1.NodeSelectorRequirement) nodeset.Set {
-	nodes := cc.Cluster.NoNodes()
+	if r.Operator == v1.NodeSelectorOpExists || r.Operator == v1.NodeSelectorOpDoesNotExist {
+		return invertedIfNegative(cc, r.Operator, cc.NodesWithKey(r.Key))
+	}
+	return invertedIfNegative(cc, r.Operator, cc.Derive(func(nodes nodeset.Set) { addNodesByValue(cc.Cluster, r, nodes) }))
+}
+
+// addNodesByValue adds the nodes whose label has one of a requirement's values, or lies beyond its bound.
+func addNodesByValue(c *cache.Cache, r *v1.NodeSelectorRequirement, nodes nodeset.Set) {
 	switch r.Operator {
 	case v1.NodeSelectorOpIn, v1.NodeSelectorOpNotIn:
 		for _, value := range r.Values {
-			cc.Cluster.NodesWithLabel(r.Key, value).AddTo(nodes)
+			c.NodesWithLabel(r.Key, value).AddTo(nodes)
 		}
-	case v1.NodeSelectorOpExists, v1.NodeSelectorOpDoesNotExist:
-		nodes = cc.SetOf(cc.Cluster.NodesWithKey(r.Key))
 	case v1.NodeSelectorOpGt, v1.NodeSelectorOpLt:
 		bound, _ := strconv.ParseInt(r.Values[0], 10, 64) // the term is valid
-		for value, having := range cc.Cluster.NodesByValue(r.Key) {
+		for value, having := range c.NodesByValue(r.Key) {
 			number, err := strconv.ParseInt(value, 10, 64)
 			if err == nil && number != bound && (number > bound) == (r.Operator == v1.NodeSelectorOpGt) {
 				having.AddTo(nodes)
 			}
 		}
 	}
-	return invertedIfNegative(cc, r.Operator, nodes)
 }
 
 func nodesByField(cc *framework.Compiler, r *v1.NodeSelectorRequirement) nodeset.Set {
@@ -79,13 +83,13 @@ func nodesByField(cc *framework.Compiler, r *v1.NodeSelectorRequirement) nodeset
 }
 
 func nodesNamed(cc *framework.Compiler, names []string) nodeset.Set {
-	nodes := cc.Cluster.NoNodes()
-	for _, name := range names {
-		if n := cc.Cluster.NodeNamed(name); n != nil {
-			nodes.Add(n.ID)
+	return cc.Derive(func(nodes nodeset.Set) {
+		for _, name := range names {
+			if n := cc.Cluster.NodeNamed(name); n != nil {
+				nodes.Add(n.ID)
+			}
 		}
-	}
-	return nodes
+	})
 }
 
 func invertedIfNegative(cc *framework.Compiler, operator v1.NodeSelectorOperator, nodes nodeset.Set) nodeset.Set {

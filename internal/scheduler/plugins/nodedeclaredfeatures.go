@@ -16,9 +16,9 @@ func nodeDeclaredFeatures(cc *framework.Compiler) {
 	if len(features) == 0 {
 		return
 	}
-	allowed := cc.Cluster.AllNodes()
+	allowed := cc.All
 	for _, feature := range features {
-		allowed = cc.Both(allowed, cc.SetOf(cc.Cluster.NodesWithFeature(feature)))
+		allowed = cc.Both(allowed, cc.NodesWithFeature(feature))
 	}
 	cc.AllowOnly(allowed, cause(NodeDeclaredFeatures, CodeMissingFeatures, "node(s) didn't match Pod's required features"), func(n *cache.Node, reason *framework.Reason) {
 		reason.Features = slices.DeleteFunc(slices.Clone(features), func(feature string) bool {

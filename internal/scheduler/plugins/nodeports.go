@@ -20,7 +20,7 @@ func nodePorts(cc *framework.Compiler) {
 	cc.AddFilter(framework.Filter{
 		Cause: cause(NodePorts, CodePortInUse, "node(s) didn't have free ports for the requested pod ports"),
 		Scope: framework.Local, Resolvable: true,
-		MayFail:   func(set nodeset.Set) { set.Union(cc.StaticFeasible) },
+		MayFail:   func(set nodeset.Set) { set.Union(cc.All) },
 		Predicate: &portsFilter{cluster: cc.Cluster, wanted: slices.SortedFunc(slices.Values(cc.Shape.Ports), comparePorts)},
 	})
 }

@@ -21,9 +21,6 @@ type scoredResource struct {
 	usage  int   // the index of the resource among those that an upper bound is given
 }
 
-// roundingSlack is more than the error of floating point in a percentage, and keeps upper bounds from falling short by it.
-const roundingSlack = 1e-9
-
 // scoredResourceOf returns a resource to which the pod would add an amount, or false if scores leave it out.
 // They leave out the extended resources that the pod does not ask for, so that idle GPUs do not attract it.
 func scoredResourceOf(cc *framework.Compiler, name v1.ResourceName, amount func(cache.Request) int64) (scoredResource, bool) {
@@ -43,24 +40,13 @@ func scoredResourceOf(cc *framework.Compiler, name v1.ResourceName, amount func(
 	}, true
 }
 
-// addResourceScorer adds a Local scorer, with its upper bound unless it reads devices, which no Usage describes.
+// addResourceScorer adds a Local scorer, with its bounds unless it reads devices, which no Usage describes.
 func addResourceScorer(cc *framework.Compiler, s framework.Scorer, resources []scoredResource) {
 	s.Scope = framework.Local
 	if slices.ContainsFunc(resources, func(res scoredResource) bool { return res.devices != nil }) {
-		s.UpperBound = nil
+		s.Bounds = nil
 	}
 	cc.AddScorer(s)
-}
-
-// isFirstPair reports whether some resources are those of a usage's Sum and Gap, in that order, and all its nodes offer them.
-func isFirstPair(resources []scoredResource, usage *framework.Usage) bool {
-	return len(resources) == 2 && resources[0].usage == 0 && resources[1].usage == 1 && usage.Resources[0].Unit.Min > 0 && usage.Resources[1].Unit.Min > 0
-}
-
-// addedShare returns by how much the pod raises the used share of some nodes, if that stays below 1.
-func (res *scoredResource) addedShare(usage *framework.Usage) framework.Range {
-	unit := usage.Resources[res.usage].Unit
-	return framework.Range{Min: float64(res.added) * unit.Min, Max: float64(res.added) * unit.Max}
 }
 
 func scoreAllocation(cc *framework.Compiler) {
@@ -71,12 +57,14 @@ func scoreAllocation(cc *framework.Compiler) {
 			a.resources = append(a.resources, res)
 		}
 	}
-	addResourceScorer(cc, framework.Scorer{Rule: NodeResourcesFit, Score: a.score, UpperBound: a.upperBound}, a.resources)
+	a.evenPair = isFirstPair(a.resources) && a.resources[0].weight == a.resources[1].weight && a.Strategy != framework.RequestedToCapacityRatio
+	addResourceScorer(cc, framework.Scorer{Rule: NodeResourcesFit, Score: a.score, Bounds: a}, a.resources)
 }
 
 type allocationScorer struct {
 	*framework.Allocation
 	resources []scoredResource
+	evenPair  bool // the score is the plain mean of the first pair's shares, free or used, which has closer bounds
 }
 
 // Upstream: pkg/scheduler/framework/plugins/noderesources.leastResourceScorer, pkg/scheduler/framework/plugins/noderesources.mostResourceScorer, pkg/scheduler/framework/plugins/noderesources.buildRequestedToCapacityRatioScorerFunction
@@ -107,70 +95,6 @@ func (a *allocationScorer) mean(sum, weights uint32) int64 {
 		sum += weights / 2 // on a curve the mean is rounded
 	}
 	return int64(sum / max(weights, 1))
-}
-
-// upperBound is the mean of the most that each resource can score. If a
-// resource may drop out of the mean on some nodes, it is the most that any can.
-func (a *allocationScorer) upperBound(usage *framework.Usage) int64 {
-	var sum, weights uint32
-	var added framework.Range
-	highest, mayDropOut, overflows := int64(0), false, false
-	for i := range a.resources {
-		res := &a.resources[i]
-		u, share := &usage.Resources[res.usage], res.addedShare(usage)
-		if u.MostFree < res.needed && res.needed > 0 && u.Unit.Min > 0 {
-			return 0 // no node fits
-		}
-		if u.Unit.Max == 0 {
-			continue
-		}
-		used := framework.Range{Min: u.NonZeroRequested.Min + share.Min, Max: u.NonZeroRequested.Max + share.Max}
-		most, mayBeLeftOut := a.mostFor(used)
-		sum, weights, highest = sum+uint32(most*res.weight), weights+uint32(res.weight), max(highest, most)
-		mayDropOut, overflows = mayDropOut || mayBeLeftOut || u.Unit.Min == 0, overflows || used.Max > 1
-		added.Min, added.Max = added.Min+share.Min, added.Max+share.Max
-	}
-	if mayDropOut {
-		return highest
-	}
-	bound := a.mean(sum, weights)
-	// The node that is best in one resource is seldom best in the other too.
-	if isFirstPair(a.resources, usage) && a.resources[0].weight == a.resources[1].weight {
-		switch {
-		case a.Strategy == framework.LeastAllocated && !overflows:
-			bound = min(bound, int64(100-50*(usage.Sum.Min+added.Min)+roundingSlack))
-		case a.Strategy == framework.MostAllocated && added.Max < 2:
-			bound = min(bound, int64(50*(usage.Sum.Max+added.Max)+roundingSlack))
-		}
-	}
-	return bound
-}
-
-// mostFor returns the most that a resource scores for a used share in some range, and whether it may drop out of the mean.
-func (a *allocationScorer) mostFor(used framework.Range) (most int64, mayDropOut bool) {
-	switch a.Strategy {
-	case framework.LeastAllocated:
-		return 100 - percentUp(used.Min), false
-	case framework.MostAllocated:
-		return percentDown(used.Max), false
-	}
-	least, most := a.Curve.Between(percentUp(used.Min)-1, percentDown(used.Max))
-	return most, least == 0
-}
-
-// percentDown rounds a share down to a percentage of at most 100, and percentUp rounds it up. Both take a near miss for a whole number.
-func percentDown(share float64) int64 {
-	if share >= 1 {
-		return 100
-	}
-	return int64(100*share + roundingSlack)
-}
-
-func percentUp(share float64) int64 {
-	if share >= 1 {
-		return 100
-	}
-	return 100 - percentDown(1-share)
 }
 
 func (a *allocationScorer) share(s cache.NodeResource, added int64) int64 {

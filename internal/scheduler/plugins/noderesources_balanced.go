@@ -21,7 +21,7 @@ func balancedAllocation(cc *framework.Compiler) {
 		}
 	}
 	if slices.ContainsFunc(b.resources, func(res scoredResource) bool { return res.added > 0 }) {
-		addResourceScorer(cc, framework.Scorer{Rule: NodeResourcesBalancedAllocation, Score: b.score, UpperBound: b.upperBound}, b.resources)
+		addResourceScorer(cc, framework.Scorer{Rule: NodeResourcesBalancedAllocation, Score: b.score, Bounds: b}, b.resources)
 	} else {
 		cc.SkipScore(NodeResourcesBalancedAllocation)
 	}
@@ -48,60 +48,12 @@ func (b *balanceScorer) score(nodes []nodeset.ID, _ framework.Feasible, points [
 	return true
 }
 
-func (b *balanceScorer) upperBound(usage *framework.Usage) int64 {
-	if isFirstPair(b.resources, usage) {
-		first, second := b.resources[0].rise(usage), b.resources[1].rise(usage)
-		return balanceScore(mostGain(usage.Gap, framework.Range{Min: first.Min - second.Max, Max: first.Max - second.Min}))
-	}
-	// A standard deviation changes by at most half the greatest change to one of its values.
-	var greatest int64
-	for i := range b.resources {
-		greatest = max(greatest, percentDown(b.resources[i].rise(usage).Max))
-	}
-	return balanceScore(greatest/2 + 1)
-}
-
-// rise returns by how much the pod raises the used share of some nodes that it fits.
-func (res *scoredResource) rise(usage *framework.Usage) framework.Range {
-	share := res.addedShare(usage)
-	if res.needed < res.added {
-		share.Min = 0 // the node may be full already, and a share stops at 1
-	}
-	return share
-}
-
-// mostGain bounds the rise in the evenness of two resources, given the gap between their used shares and by how much the pod moves it.
-func mostGain(gap, move framework.Range) int64 {
-	// Whatever the move, the gap closes most at one of the ends of its range.
-	closed := math.Abs(gap.Min) - nearestToZero(gap.Min+move.Min, gap.Min+move.Max)
-	if other := math.Abs(gap.Max) - nearestToZero(gap.Max+move.Min, gap.Max+move.Max); other > closed {
-		closed = other
-	}
-	byMove := int64((closed+1)*framework.MaxScore/2+roundingSlack) - framework.MaxScore/2 + 1
-
-	// That allows for rounding either way. Where the nodes are much alike, it is closer to compare the extremes.
-	before := min(pairEvenness(math.Abs(gap.Min)), pairEvenness(math.Abs(gap.Max)))
-	after := pairEvenness(nearestToZero(gap.Min+move.Min, gap.Max+move.Max) - roundingSlack)
-	return min(byMove, after-before)
-}
-
-// nearestToZero returns the least magnitude of the numbers from one to another.
-func nearestToZero(from, to float64) float64 {
-	switch {
-	case from > 0:
-		return from
-	case to < 0:
-		return -to
-	}
-	return 0
-}
-
 func usedShare(s cache.NodeResource, added int64) float64 {
 	return float64(min(s.Requested, s.Allocatable-added)+added) / float64(s.Allocatable)
 }
 
 // balanceScore is the score for a rise in evenness.
-func balanceScore(gain int64) int64 { return framework.MaxScore/2 + (framework.MaxScore/2+gain)/2 }
+func balanceScore(gain int64) int64 { return framework.MaxScore/2 + (framework.MaxScore/2+gain)>>1 }
 
 // evenness runs from 50 to 100. It is in floating point to round as upstream does.
 func evenness(shares []float64) int64 {

@@ -12,11 +12,9 @@ import (
 //
 // Upstream: pkg/scheduler/framework/plugins/nodeunschedulable.NodeUnschedulable.Filter
 func nodeUnschedulable(cc *framework.Compiler) {
-	cordoned := cc.Cluster.CordonedNodes()
-	taint := v1.Taint{Key: v1.TaintNodeUnschedulable, Effect: v1.TaintEffectNoSchedule}
-	if cordoned.Len() == 0 || Tolerates(cc.Shape.Tolerations, taint) {
+	if cc.Shape.Tolerations.Tolerates(v1.Taint{Key: v1.TaintNodeUnschedulable, Effect: v1.TaintEffectNoSchedule}) {
 		return
 	}
-	cc.AllowOnly(cc.AllBut(cc.SetOf(cordoned)), cause(NodeUnschedulable, CodeNodeUnschedulable, "node(s) were unschedulable"),
+	cc.AllowOnly(cc.Cluster.UncordonedNodes(), cause(NodeUnschedulable, CodeNodeUnschedulable, "node(s) were unschedulable"),
 		func(_ *cache.Node, reason *framework.Reason) { reason.Detail = "the node is cordoned" })
 }

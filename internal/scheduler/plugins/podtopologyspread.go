@@ -18,20 +18,25 @@ const spreadMessage = "node(s) didn't match pod topology spread constraints"
 // podTopologySpread refuses nodes on which the pod would break a hard topology spread
 // constraint, and favours the domains with the fewest pods under the soft ones.
 func podTopologySpread(cc *framework.Compiler) {
-	constraints, lenient := cc.Shape.Spread, false
-	if peers := cc.Shape.DefaultSelector; !peers.Empty() {
-		constraints, lenient = slices.Clone(cc.Profile.DefaultSpread), cc.Profile.LenientSpread
-		for i := range constraints {
-			constraints[i].Selector = peers
+	hard, soft := make([]countedConstraint, 0, 4), make([]countedConstraint, 0, 4)
+	add := func(c cache.SpreadConstraint, pods *cache.Counter) {
+		if c.Hard {
+			hard = append(hard, countedConstraint{c, pods})
+		} else {
+			soft = append(soft, countedConstraint{c, pods})
 		}
 	}
-	var hard, soft []cache.SpreadConstraint
-	for _, c := range constraints {
-		if c.Hard {
-			hard = append(hard, c)
-		} else {
-			soft = append(soft, c)
+	for _, c := range cc.Shape.Spread {
+		add(c, spreadCounter(cc, c.Selector))
+	}
+	lenient := false
+	if peers := cc.Shape.DefaultSelector; !peers.Empty() && len(cc.Profile.DefaultSpread) > 0 {
+		pods := spreadCounter(cc, peers)
+		for _, c := range cc.Profile.DefaultSpread {
+			c.Selector = peers
+			add(c, pods)
 		}
+		lenient = cc.Profile.LenientSpread
 	}
 	if len(hard) > 0 {
 		requireSpread(cc, hard)
@@ -39,16 +44,30 @@ func podTopologySpread(cc *framework.Compiler) {
 	switch {
 	case len(soft) == 0:
 	case lenient:
-		preferSpread(cc, soft, cc.Cluster.AllNodes())
+		preferSpread(cc, soft, cc.All)
 	default:
 		preferSpread(cc, soft, nodesWithAllKeys(cc, soft))
 	}
 }
 
-func nodesWithAllKeys(cc *framework.Compiler, constraints []cache.SpreadConstraint) nodeset.Set {
-	nodes := cc.Cluster.AllNodes()
+// A countedConstraint is a constraint with the counter of the pods that it selects.
+type countedConstraint struct {
+	cache.SpreadConstraint
+	pods *cache.Counter
+}
+
+func spreadCounter(cc *framework.Compiler, selector labels.Selector) *cache.Counter {
+	if selector.Empty() {
+		// It matches every pod, yet upstream counts only those that preemption puts back.
+		selector = labels.SelectorFromValidatedSet(labels.Set{framework.ReprievedLabel: ""})
+	}
+	return cc.Counter(cache.Query{Namespaces: cache.Namespaces{Names: []string{cc.Shape.Namespace}}, Selector: selector})
+}
+
+func nodesWithAllKeys(cc *framework.Compiler, constraints []countedConstraint) nodeset.Set {
+	nodes := cc.All
 	for _, c := range constraints {
-		nodes = cc.Both(nodes, cc.SetOf(cc.Cluster.NodesWithKey(c.Key)))
+		nodes = cc.Both(nodes, cc.NodesWithKey(c.Key))
 	}
 	return nodes
 }
@@ -56,32 +75,27 @@ func nodesWithAllKeys(cc *framework.Compiler, constraints []cache.SpreadConstrai
 // spreadCounts counts a constraint's pods on those of the eligible nodes that its inclusion policies let in.
 //
 // Upstream: pkg/scheduler/framework/plugins/podtopologyspread.PodTopologySpread.calPreFilterState
-func spreadCounts(cc *framework.Compiler, c cache.SpreadConstraint, mode cache.TopologyMode, eligible nodeset.Set) *cache.DomainCounts {
+func spreadCounts(cc *framework.Compiler, c countedConstraint, mode cache.TopologyMode, eligible nodeset.Set) *cache.DomainCounts {
 	if c.HonorAffinity {
 		eligible = cc.Both(eligible, cc.MatchingAffinity)
 	}
 	if c.HonorTaints {
 		eligible = cc.Both(eligible, cc.ToleratingTaints)
 	}
-	query := cache.Query{Namespaces: cache.Namespaces{Names: []string{cc.Shape.Namespace}}, Selector: c.Selector}
-	if c.Selector.Empty() {
-		// It matches every pod, yet upstream counts only those that preemption puts back.
-		query.Selector = labels.SelectorFromValidatedSet(labels.Set{framework.ReprievedLabel: ""})
-	}
-	counts := cc.DomainCounts(cc.Counter(query), cache.TopologyKey{Label: c.Key, Mode: mode}, eligible)
+	counts := cc.DomainCounts(c.pods, cache.TopologyKey{Label: c.Key, Mode: mode}, eligible)
 	if len(cc.Shape.Spread) > 0 || c.Hard {
-		cc.SpreadConstraints = append(cc.SpreadConstraints, framework.SpreadCount{SpreadConstraint: c, Counts: counts})
+		cc.SpreadConstraints = append(cc.SpreadConstraints, framework.SpreadCount{SpreadConstraint: c.SpreadConstraint, Counts: counts})
 	}
 	return counts
 }
 
-func requireSpread(cc *framework.Compiler, constraints []cache.SpreadConstraint) {
+func requireSpread(cc *framework.Compiler, constraints []countedConstraint) {
 	labelled := nodesWithAllKeys(cc, constraints)
 	for _, c := range constraints {
-		cc.AllowOnly(cc.SetOf(cc.Cluster.NodesWithKey(c.Key)), cause(PodTopologySpread, CodeSpreadMissingLabel, spreadMessage+" (missing required label)"),
+		cc.AllowOnly(cc.NodesWithKey(c.Key), cause(PodTopologySpread, CodeSpreadMissingLabel, spreadMessage+" (missing required label)"),
 			func(_ *cache.Node, reason *framework.Reason) { explainMissingLabel(reason, c.Key) })
 
-		count := framework.SpreadCount{SpreadConstraint: c, Counts: spreadCounts(cc, c, cache.ByLabel, labelled)}
+		count := framework.SpreadCount{SpreadConstraint: c.SpreadConstraint, Counts: spreadCounts(cc, c, cache.ByLabel, labelled)}
 		limit := &skewFilter{SpreadCount: count, cluster: cc.Cluster, namespace: cc.Shape.Namespace}
 		if c.Selector.Matches(cc.Shape.Labels) {
 			limit.self = 1
@@ -158,8 +172,8 @@ func (f *skewFilter) ReliesOn(pod *cache.Pod, others []*cache.Pod) bool {
 }
 
 // preferSpread scores the given nodes, and gives the others 0.
-func preferSpread(cc *framework.Compiler, constraints []cache.SpreadConstraint, scored nodeset.Set) {
-	s := &spreadScore{scored: scored, scoresAll: scored == cc.Cluster.AllNodes(), terms: make([]spreadTerm, 0, len(constraints))}
+func preferSpread(cc *framework.Compiler, constraints []countedConstraint, scored nodeset.Set) {
+	s := &spreadScore{scored: scored, scoresAll: scored == cc.All, terms: make([]spreadTerm, 0, len(constraints))}
 	cc.AddTrait(PodTopologySpread, len(constraints), scored)
 	for i, c := range constraints {
 		// For the score, nodes without the key make up one more domain, and a host is a node whatever its label says.
@@ -170,7 +184,7 @@ func preferSpread(cc *framework.Compiler, constraints []cache.SpreadConstraint, 
 			c.HonorAffinity = c.HonorAffinity && cc.RunsFilter(NodeAffinity)
 			c.HonorTaints = c.HonorTaints && cc.RunsFilter(TaintToleration)
 		}
-		labelled := cc.SetOf(cc.Cluster.NodesWithKey(c.Key))
+		labelled := cc.NodesWithKey(c.Key)
 		cc.AddTrait(PodTopologySpread, i, labelled)
 		s.terms = append(s.terms, spreadTerm{spreadCounts(cc, c, mode, scored), labelled, float64(c.MaxSkew - 1)})
 	}

@@ -2,7 +2,6 @@ package plugins
 
 import (
 	"slices"
-	"sort"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
@@ -19,50 +18,24 @@ import (
 // Upstream: pkg/scheduler/framework/plugins/tainttoleration.TaintToleration.Filter, pkg/scheduler/framework/plugins/tainttoleration.TaintToleration.countIntolerableTaintsPreferNoSchedule
 func taintToleration(cc *framework.Compiler) {
 	tolerations := cc.Shape.Tolerations
-	index := tolerance.Of(tolerations)
-	var soft framework.WeightedSets
-	for taint, nodes := range cc.Cluster.NodesByTaint() {
-		switch {
-		case untoleratedHard(taint, index):
-			if cc.ToleratingTaints == cc.Cluster.AllNodes() {
-				cc.ToleratingTaints = cc.ToleratingTaints.Clone()
-			}
-			nodes.RemoveFrom(cc.ToleratingTaints)
-		case untoleratedSoft(taint, index):
-			soft = countTaint(cc, soft, nodes)
-		}
-	}
-	if cc.ToleratingTaints != cc.Cluster.AllNodes() {
-		cc.AllowOnly(cc.ToleratingTaints, cause(TaintToleration, CodeUntoleratedTaint, "node(s) had untolerated taint(s)"),
-			func(n *cache.Node, reason *framework.Reason) {
-				explainTaints(reason, UntoleratedTaints(n.Object, tolerations))
-			})
-	}
-	scoreTaints(cc, soft)
+	var nodes cache.TaintedNodes
+	framework.Assume(cc, func() int {
+		nodes = cc.Cluster.NodesByTaints(tolerations)
+		return len(nodes.Avoided)
+	})
+	cc.ToleratingTaints = nodes.Tolerated
+	cc.AllowOnly(nodes.Tolerated, cause(TaintToleration, CodeUntoleratedTaint, "node(s) had untolerated taint(s)"),
+		func(n *cache.Node, reason *framework.Reason) {
+			explainTaints(reason, UntoleratedTaints(n.Object, tolerations.List))
+		})
+	scoreTaints(cc, nodes.Avoided)
 }
 
-// countTaint counts one more taint on some nodes. Set i holds the nodes that have more than i.
-func countTaint(cc *framework.Compiler, sets framework.WeightedSets, nodes *nodeset.Group) framework.WeightedSets {
-	if len(sets) == 0 {
-		sets = append(sets, framework.WeightedSet{Nodes: cc.Cluster.NoNodes(), Weight: 1})
-	}
-	if !nodes.Meets(sets[0].Nodes) {
-		nodes.AddTo(sets[0].Nodes)
-		return sets
-	}
-	for _, id := range nodes.AppendTo(nil) {
-		i := sort.Search(len(sets), func(i int) bool { return !sets[i].Nodes.Has(id) })
-		if i == len(sets) {
-			sets = append(sets, framework.WeightedSet{Nodes: cc.Cluster.NoNodes(), Weight: 1})
-		}
-		sets[i].Nodes.Add(id)
-	}
-	return sets
-}
-
-func scoreTaints(cc *framework.Compiler, soft framework.WeightedSets) {
-	for i, set := range soft {
-		cc.AddTrait(TaintToleration, i, set.Nodes)
+func scoreTaints(cc *framework.Compiler, avoided []nodeset.Set) {
+	soft := make(framework.WeightedSets, len(avoided))
+	for i, set := range avoided {
+		soft[i] = framework.WeightedSet{Nodes: set, Weight: 1}
+		cc.AddTrait(TaintToleration, i, set)
 	}
 	cc.AddScorer(framework.Scorer{Rule: TaintToleration, Scope: framework.Shared,
 		Score: func(nodes []nodeset.ID, _ framework.Feasible, points []int64) bool {
@@ -75,15 +48,6 @@ func scoreTaints(cc *framework.Compiler, soft framework.WeightedSets) {
 		}})
 }
 
-func untoleratedHard(taint v1.Taint, tolerations tolerance.Index) bool {
-	hard := taint.Effect == v1.TaintEffectNoSchedule || taint.Effect == v1.TaintEffectNoExecute
-	return hard && !tolerations.Tolerates(taint)
-}
-
-func untoleratedSoft(taint v1.Taint, tolerations tolerance.Index) bool {
-	return taint.Effect == v1.TaintEffectPreferNoSchedule && !tolerations.Tolerates(taint)
-}
-
 // Tolerates reports whether one of the tolerations matches the taint, whatever its effect.
 func Tolerates(tolerations []v1.Toleration, taint v1.Taint) bool {
 	return tolerance.Of(tolerations).Tolerates(taint)
@@ -92,13 +56,15 @@ func Tolerates(tolerations []v1.Toleration, taint v1.Taint) bool {
 // UntoleratedTaints returns the node's taints that keep away a pod with these tolerations.
 func UntoleratedTaints(node *v1.Node, tolerations []v1.Toleration) []v1.Taint {
 	index := tolerance.Of(tolerations)
-	return slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint v1.Taint) bool { return !untoleratedHard(taint, index) })
+	return slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint v1.Taint) bool { return !cache.Refuses(taint) || index.Tolerates(taint) })
 }
 
 // UntoleratedPreferNoSchedule returns the node's PreferNoSchedule taints that a pod with these tolerations does not tolerate.
 func UntoleratedPreferNoSchedule(node *v1.Node, tolerations []v1.Toleration) []v1.Taint {
 	index := tolerance.Of(tolerations)
-	return slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint v1.Taint) bool { return !untoleratedSoft(taint, index) })
+	return slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint v1.Taint) bool {
+		return taint.Effect != v1.TaintEffectPreferNoSchedule || index.Tolerates(taint)
+	})
 }
 
 func explainTaints(reason *framework.Reason, taints []v1.Taint) {

@@ -109,7 +109,7 @@ func whyUnbound(cc *framework.Compiler, need *volumes.ResolvedMount) string {
 // Upstream: pkg/scheduler/framework/plugins/volumebinding.volumeBinder.checkBoundClaims
 func requireVolumes(cc *framework.Compiler) (matching nodeset.Set, absent int) {
 	needs, byMount := cc.Shape.Volumes, map[int]nodeset.Set{}
-	matching, absent = cc.Cluster.AllNodes(), -1
+	matching, absent = cc.All, -1
 	for i, need := range needs {
 		if need.State != volumes.Bound {
 			continue
@@ -121,7 +121,7 @@ func requireVolumes(cc *framework.Compiler) (matching nodeset.Set, absent int) {
 		byMount[i] = nodesForVolume(cc, need.Volume)
 		matching = cc.Both(matching, byMount[i])
 	}
-	if matching == cc.Cluster.AllNodes() {
+	if matching == cc.All {
 		return matching, absent
 	}
 	cc.AllowOnly(matching, cause(VolumeBinding, CodeVolumeNodeAffinity, "node(s) didn't match PersistentVolume's node affinity"), func(n *cache.Node, reason *framework.Reason) {

@@ -80,7 +80,7 @@ func (u *unboundClaim) findCapacities(cc *framework.Compiler) {
 //
 // Upstream: k8s.io/component-helpers/storage/volume.FindMatchingVolume
 func (u *unboundClaim) listVolumes(cc *framework.Compiler, earlier []*unboundClaim) {
-	depth, candidates, within := len(earlier)+1, []*volumes.Volume{u.Volume}, cc.Cluster.AllNodes()
+	depth, candidates, within := len(earlier)+1, []*volumes.Volume{u.Volume}, cc.All
 	if u.Volume == nil {
 		candidates = u.freeVolumes()
 	} else if slices.ContainsFunc(earlier, func(other *unboundClaim) bool { return other.Volume == u.Volume }) {

@@ -37,7 +37,7 @@ func volumeRestrictions(cc *framework.Compiler) {
 			}
 		}
 	}
-	filter := framework.Filter{Scope: framework.Local, Resolvable: true, MayFail: func(set nodeset.Set) { set.Union(cc.StaticFeasible) }}
+	filter := framework.Filter{Scope: framework.Local, Resolvable: true, MayFail: func(set nodeset.Set) { set.Union(cc.All) }}
 	if len(disks.wanted) > 0 {
 		filter.Cause, filter.Predicate = cause(VolumeRestrictions, CodeDiskConflict, "node(s) had no available disk"), disks
 		cc.AddFilter(filter)

@@ -28,7 +28,7 @@ func listNodesIn(cc *framework.Compiler, r *volumes.NodeAffinity) []nodeset.ID {
 // nodesIn returns the nodes that match the node affinity of some storage, which may be nil.
 func nodesIn(cc *framework.Compiler, r *volumes.NodeAffinity) nodeset.Set {
 	if r == nil {
-		return cc.Cluster.AllNodes()
+		return cc.All
 	}
 	_, nodes := compileNodeTerms(cc, r.Terms, r.Errs)
 	return nodes

@@ -40,20 +40,25 @@ func volumeZone(cc *framework.Compiler) {
 			return
 		}
 		for _, zoning := range need.Volume.Zones {
-			all = append(all, zoned{i, zoning, nodesInZones(cc, zoning)})
+			all = append(all, zoned{i, zoning, cc.Derive(func(nodes nodeset.Set) { addNodesInZones(cc.Cluster, zoning, nodes) })})
 		}
 	}
 	if len(all) == 0 {
 		return
 	}
-	labelled, allowed := cc.Cluster.NoNodes(), cc.Cluster.AllNodes().Clone()
-	for _, key := range volumes.ZoneKeys() {
-		cc.Cluster.NodesWithKey(key).AddTo(labelled)
-	}
-	for _, z := range all {
-		allowed.Intersect(z.nodes)
-	}
-	allowed.Union(cc.AllBut(labelled))
+	unlabelled := cc.Derive(func(nodes nodeset.Set) {
+		nodes.Union(cc.All)
+		for _, key := range volumes.ZoneKeys() {
+			cc.Cluster.NodesWithKey(key).RemoveFrom(nodes)
+		}
+	})
+	allowed := cc.Derive(func(nodes nodeset.Set) {
+		nodes.Union(cc.All)
+		for _, z := range all {
+			nodes.Intersect(z.nodes)
+		}
+		nodes.Union(unlabelled)
+	})
 	cc.AllowOnly(allowed, cause(VolumeZone, CodeVolumeZoneConflict, "node(s) had no available volume zone"), func(n *cache.Node, reason *framework.Reason) {
 		z := all[slices.IndexFunc(all, func(z zoned) bool { return !z.nodes.Has(n.ID) })]
 		key := z.Key
@@ -86,19 +91,17 @@ func lacksVolume(cc *framework.Compiler, need *volumes.ResolvedMount) framework.
 	return reason
 }
 
-// nodesInZones matches a volume's label. A node that lacks a beta label may have the stable one instead.
-func nodesInZones(cc *framework.Compiler, z volumes.ZoneLabel) nodeset.Set {
-	nodes := cc.Cluster.NoNodes()
+// addNodesInZones matches a volume's label. A node that lacks a beta label may have the stable one instead.
+func addNodesInZones(c *cache.Cache, z volumes.ZoneLabel, nodes nodeset.Set) {
 	if key := stableLabel(z.Key); key != z.Key {
 		for _, value := range z.Values {
-			cc.Cluster.NodesWithLabel(key, value).AddTo(nodes)
+			c.NodesWithLabel(key, value).AddTo(nodes)
 		}
-		cc.Cluster.NodesWithKey(z.Key).RemoveFrom(nodes)
+		c.NodesWithKey(z.Key).RemoveFrom(nodes)
 	}
 	for _, value := range z.Values {
-		cc.Cluster.NodesWithLabel(z.Key, value).AddTo(nodes)
+		c.NodesWithLabel(z.Key, value).AddTo(nodes)
 	}
-	return nodes
 }
 
 func stableLabel(key string) string {

@@ -1,6 +1,8 @@
 package workload_test
 
 import (
+	"flag"
+	"runtime"
 	"testing"
 
 	"github.com/berth-sched/berth/internal/scheduler/engine"
@@ -23,17 +25,20 @@ func TestProductionHasRoomForItsPods(t *testing.T) {
 	}
 }
 
+var scale = flag.Int("scale", 1, "how many times the full size BenchmarkDecisions runs")
+
 // BenchmarkDecisions times berth's side of lab/bench, for profiling without linking Kubernetes.
 func BenchmarkDecisions(b *testing.B) {
 	for _, w := range workload.All() {
 		b.Run(w.Name, func(b *testing.B) {
-			s, err := w.Build(workload.Full).OffTheWire()
+			s, err := w.Build(workload.Size{Nodes: *scale * workload.Full.Nodes, Pods: *scale * workload.Full.Pods}).OffTheWire()
 			if err != nil {
 				b.Fatal(err)
 			}
 			for b.Loop() {
 				b.StopTimer()
 				e, decisions := s.Load(), make([]engine.Decision, 0, 2*len(s.Pending))
+				runtime.GC()
 				b.StartTimer()
 				s.DecideAll(e, decisions)
 			}

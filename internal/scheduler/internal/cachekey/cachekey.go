@@ -4,8 +4,10 @@ package cachekey
 import (
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berth-sched/berth/internal/scheduler/internal/collections"
 )
@@ -16,8 +18,8 @@ import (
 type Builder struct {
 	Bytes []byte
 
-	names     []string          // scratch
-	resources []v1.ResourceName // scratch
+	labels    []entry[string]            // scratch
+	resources []entry[resource.Quantity] // scratch
 }
 
 // Reset starts a new key.
@@ -52,10 +54,10 @@ func (k *Builder) Flag(set bool) {
 // Labels writes a map, in the order of its keys.
 func (k *Builder) Labels(set map[string]string) {
 	k.Number(len(set))
-	k.names = sortedKeys(k.names, set)
-	for _, name := range k.names {
-		k.Text(name)
-		k.Text(set[name])
+	k.labels = sortedEntries(k.labels, set)
+	for _, label := range k.labels {
+		k.Text(label.key)
+		k.Text(label.value)
 	}
 }
 
@@ -67,11 +69,11 @@ func (k *Builder) Quantities(list v1.ResourceList) {
 		return
 	}
 	k.Number(len(list))
-	k.resources = sortedKeys(k.resources, list)
-	for _, name := range k.resources {
-		k.Text(string(name))
-		quantity, exponent := list[name], int32(0)
-		k.Bytes, exponent = quantity.AsCanonicalBytes(k.Bytes)
+	k.resources = sortedEntries(k.resources, list)
+	for i := range k.resources {
+		k.Text(k.resources[i].key)
+		var exponent int32
+		k.Bytes, exponent = k.resources[i].value.AsCanonicalBytes(k.Bytes)
 		k.Bytes = append(k.Bytes, 'e')
 		k.Number(int(exponent))
 	}
@@ -92,12 +94,17 @@ func (k *Builder) Message(m Message) {
 	_, _ = m.MarshalToSizedBuffer(k.Bytes[start:]) // cannot fail with a buffer of the right size
 }
 
-// sortedKeys returns the keys of m in order, in the memory of buffer.
-func sortedKeys[K ~string, V any](buffer []K, m map[K]V) []K {
+type entry[V any] struct {
+	key   string
+	value V
+}
+
+// sortedEntries returns the entries of m by key, in the memory of buffer.
+func sortedEntries[K ~string, V any](buffer []entry[V], m map[K]V) []entry[V] {
 	buffer = buffer[:0]
-	for key := range m {
-		buffer = append(buffer, key)
+	for key, value := range m {
+		buffer = append(buffer, entry[V]{string(key), value})
 	}
-	slices.Sort(buffer)
+	slices.SortFunc(buffer, func(a, b entry[V]) int { return strings.Compare(a.key, b.key) })
 	return buffer
 }
