@@ -89,10 +89,15 @@ func summarize(res *result.Result) answer.Summary {
 // podDocs leaves out the pods that have succeeded, which hold nothing and need nothing.
 func podDocs(pods []result.Pod) []answer.Pod {
 	docs := make([]answer.Pod, 0, len(pods))
-	for _, pod := range pods {
+	workload, name := kube.Ref{}, ""
+	for i := range pods {
+		pod := &pods[i]
+		if pod.Workload != workload { // replicas follow each other
+			workload, name = pod.Workload, owner(pod.Workload)
+		}
 		if pod.Phase != v1.PodSucceeded {
 			docs = append(docs, answer.Pod{
-				Namespace: pod.Object.Namespace, Name: pod.Object.Name, Owner: owner(pod.Workload),
+				Namespace: pod.Object.Namespace, Name: pod.Object.Name, Owner: name,
 				Phase: pod.Phase, Ready: pod.Ready, Terminating: pod.Terminating,
 				Node: pod.Object.Spec.NodeName, Message: pod.Message, ScaleUp: newScaleUpDoc(pod.ScaleUp),
 			})

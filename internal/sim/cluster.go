@@ -112,11 +112,11 @@ func (o *Options) predictableSchedulers() []string {
 	return o.SchedulerNames()
 }
 
-func (o *Options) engineOptions(known knownSchedulers) engine.Options {
+func (o *Options) engineOptions(known knownSchedulers, objects int) engine.Options {
 	return engine.Options{
 		SchedulerNames: known.names, Profiles: o.profilesWithGates(known.profiles), DefaultProfile: o.withGates(plugins.DefaultProfile()),
-		TieSeed: o.Seed,
-		Groups:  engine.GroupOptions{Upstream: scheduler.IsUpstream},
+		TieSeed: o.Seed, ExpectedPods: objects,
+		Groups: engine.GroupOptions{Upstream: scheduler.IsUpstream},
 	}
 }
 
@@ -168,7 +168,7 @@ type Cluster struct {
 func New(objects []runtime.Object, options Options) (*Cluster, error) {
 	options.Namespace = cmp.Or(options.Namespace, v1.NamespaceDefault)
 	known := findSchedulers(objects, &options)
-	s := store.New(engine.New(options.engineOptions(known)), objects, options.Seed)
+	s := store.New(engine.New(options.engineOptions(known, len(objects))), objects, options.Seed)
 	s.Server, s.Stopped, s.RuleFields = options.Server, options.Stopped, custom.FieldsOf(known.profiles).Node
 	s.Admitter.Configure(admission.Options{Server: options.Server, Plugins: options.AdmissionPlugins, Namespace: options.Namespace})
 	c := &Cluster{options: options, schedulers: known, store: s, manager: controller.NewManager(s)}

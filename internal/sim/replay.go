@@ -2,7 +2,6 @@ package sim
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -23,7 +22,7 @@ type Replayed struct {
 // Replay places the pods of one scheduler again, Pending ones too, as if that had always had the profile. It takes them in the order
 // of their creation, and none preempts. The pods of nodes and of other schedulers stay. The cluster is left as it is.
 func (c *Cluster) Replay(scheduler string, profile *framework.Profile) []Replayed {
-	options := c.options.engineOptions(c.schedulers)
+	options := c.options.engineOptions(c.schedulers, len(c.store.Pods()))
 	options.SchedulerNames, options.Profiles = nil, map[string]*framework.Profile{scheduler: profile}
 	e := engine.New(options)
 	for _, kind := range c.store.Kinds() {
@@ -33,7 +32,7 @@ func (c *Cluster) Replay(scheduler string, profile *framework.Profile) []Replaye
 	}
 	var replayed []Replayed
 	unbound, members := map[kube.Ref]*v1.Pod{}, map[podgroup.Key][]*v1.Pod{}
-	for _, p := range slices.SortedFunc(maps.Values(c.store.Pods()), compareAges) {
+	for _, p := range slices.SortedFunc(slices.Values(c.store.Pods()), compareAges) {
 		switch {
 		case !p.Active(), !p.Bound() && c.Obstacle(p.Pod) != "":
 		case p.Spec.SchedulerName == scheduler && p.Workload.Kind != kube.KindDaemonSet && !kube.IsMirror(p.Pod):

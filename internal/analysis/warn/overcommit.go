@@ -74,14 +74,14 @@ func (c *checker) largestBursts() map[string]burst {
 	moved, candidate := setOf(c.moved), map[string]bool{}
 	sums, largest := map[place]float64{}, map[string]burst{}
 	for _, pod := range c.Result.Pods {
-		if !pod.Changed && !c.unchanged || !runs(pod) || !moved[pod.Workload] {
+		if !pod.Changed && !c.unchanged || !runs(pod) {
 			continue
 		}
 		at := place{pod.Workload, pod.Object.Spec.NodeName}
 		if _, known := candidate[at.node]; !known {
 			candidate[at.node] = mayBeOvercommitted(c.Cluster, at.node)
 		}
-		if !candidate[at.node] {
+		if !candidate[at.node] || !moved[pod.Workload] {
 			continue
 		}
 		limit := memoryLimit(pod.Object)
@@ -100,7 +100,7 @@ func (c *checker) largestBursts() map[string]burst {
 // what counts, and spares most nodes the exact sum, which makes several maps for each pod.
 func mayBeOvercommitted(c *sim.Cluster, name string) bool {
 	total := 0.0
-	for _, pod := range c.PodsOn(name) {
+	for pod := range c.UnsortedPodsOn(name) {
 		total += memoryIn(pod.Spec.Overhead)
 		if pod.Spec.Resources != nil {
 			total += memoryIn(pod.Spec.Resources.Limits)

@@ -39,7 +39,7 @@ func (d document) decode() (values []Entry) {
 		}
 		rest = next.from(len(value))
 		if !isNull(value) {
-			values = append(values, jsonEntry(value, next.start))
+			values = append(values, jsonEntry(typeOf(value), value, next.start))
 		}
 	}
 }

@@ -119,12 +119,13 @@ func (s splitter) items(tokens *tokens, list metav1.TypeMeta) error {
 	}
 	implied := impliedType(list)
 	outlines := s.document.outline.items()
+	var types typeReader
 	for i := 0; tokens.PeekKind() != ']'; i++ {
 		value, source, err := tokens.appendValue(spareMemory())
 		if err != nil {
 			return err
 		}
-		item := jsonEntry(value, source)
+		item := jsonEntry(types.typeOf(value), value, source)
 		item.isItem, item.template = true, s.document.template
 		if i < len(outlines) {
 			item.outline, item.Source.Line = outlines[i], outlines[i].line()
@@ -145,8 +146,8 @@ func impliedType(list metav1.TypeMeta) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: list.APIVersion, Kind: strings.TrimSuffix(list.Kind, "List")}
 }
 
-func jsonEntry(value []byte, source Source) Entry {
-	return Entry{Type: typeOf(value), JSON: value, Source: source, outline: outline{text: value, firstLine: source.Line}}
+func jsonEntry(t metav1.TypeMeta, value []byte, source Source) Entry {
+	return Entry{Type: t, JSON: value, Source: source, outline: outline{text: value, firstLine: source.Line}}
 }
 
 func notAnObject(source Source, value jsontext.Value) *Error {

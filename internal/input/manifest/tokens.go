@@ -95,17 +95,38 @@ var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
 // typeOf reads no further than the apiVersion and the kind, which mostly come
 // first. The object may be incomplete.
-func typeOf(object []byte) (found metav1.TypeMeta) {
+func typeOf(object []byte) metav1.TypeMeta {
+	found, _ := readType(object)
+	return found
+}
+
+// A typeReader spares reading the type of an object that starts as the last one did.
+type typeReader struct {
+	start []byte // up to the end of that one's type, if it had both fields
+	last  metav1.TypeMeta
+}
+
+func (r *typeReader) typeOf(object []byte) metav1.TypeMeta {
+	if len(r.start) == 0 || !bytes.HasPrefix(object, r.start) {
+		var end int64
+		r.last, end = readType(object)
+		r.start = append(r.start[:0], object[:end]...)
+	}
+	return r.last
+}
+
+// readType also returns where the type ends, or 0 if it lacks a field.
+func readType(object []byte) (found metav1.TypeMeta, end int64) {
 	decoder := decoders.Get().(*jsontext.Decoder)
 	defer decoders.Put(decoder)
 	decoder.Reset(bytes.NewBuffer(object), forgiving)
 	if open, err := decoder.ReadToken(); err != nil || open.Kind() != '{' {
-		return found
+		return found, 0
 	}
 	for found.APIVersion == "" || found.Kind == "" {
 		token, err := decoder.ReadToken()
 		if err != nil || token.Kind() != '"' {
-			break
+			return found, 0
 		}
 		var into *string
 		switch token.String() {
@@ -120,5 +141,5 @@ func typeOf(object []byte) (found metav1.TypeMeta) {
 			*into = value.String()
 		}
 	}
-	return found
+	return found, decoder.InputOffset()
 }

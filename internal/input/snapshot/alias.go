@@ -13,6 +13,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-sched/berth/internal/kube"
 	"github.com/berth-sched/berth/internal/util/parallel"
@@ -65,19 +66,26 @@ func (f *file) resolveAliases(table aliasTable, shared *shared) {
 	for alias, value := range table {
 		words.add(alias, value)
 	}
-	// What replicas share is changed once, in their model, and is not theirs meanwhile.
-	all := slices.Clone(f.objects)
-	for model, pods := range f.replicas {
+	// What replicas share is changed once, and is not theirs meanwhile.
+	all, models, statuses, nothing := slices.Clone(f.objects), sets.New[*v1.Pod](), sets.New[*containerStatuses](), &v1.Pod{}
+	for _, r := range f.replicas {
+		models.Insert(r.model)
+		statuses.Insert(r.statuses)
+		replica{r.pod, nothing, &containerStatuses{}}.share()
+	}
+	for model := range models {
 		all = append(all, model)
-		copyCommonFields(&v1.Pod{}, pods...)
+	}
+	for s := range statuses {
+		all = append(all, &v1.Pod{Status: v1.PodStatus{ContainerStatuses: s.regular, InitContainerStatuses: s.init}})
 	}
 	parallel.Map(slices.Values(all), func(obj runtime.Object) struct{} {
 		words.replaceIn(obj)
 		shared.share(obj)
 		return struct{}{}
 	})
-	for model, pods := range f.replicas {
-		copyCommonFields(model, pods...)
+	for _, r := range f.replicas {
+		r.share()
 	}
 	sortAsListed(f.objects, metav1.Object.GetName)
 }

@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"bytes"
 	"regexp"
 	"strings"
 
@@ -20,7 +19,6 @@ var (
 	lenient = manifest.Lenient()
 	// bulkyParts does not build the bulky parts of a pod that Trim would drop.
 	bulkyParts = json.JoinUnmarshalers(
-		skip[[]metav1.ManagedFieldsEntry](),
 		skip[[]v1.EnvVar](),
 		skip[[]v1.EnvFromSource](),
 		skip[v1.ProjectedVolumeSource](), // not the pointer: a volume with no source is an emptyDir
@@ -33,12 +31,6 @@ var (
 	)
 	skipBulky = manifest.Lenient(bulkyParts)
 )
-
-// needsNoDigest reports whether a pod has never been applied, so that its bulky parts can be skipped.
-func needsNoDigest(entry manifest.Entry) bool {
-	has := func(text string) bool { return bytes.Contains(entry.JSON, []byte(text)) }
-	return !has("/last-applied-configuration") && (has(`"ownerReferences"`) || !has(`"managedFields"`))
-}
 
 func skip[T any]() *json.Unmarshalers {
 	return json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, _ *T) error {
@@ -59,8 +51,8 @@ func unmarshalTime(text []byte, into *metav1.Time) error {
 // decoded is what became of one entry: an object, errors, or for another kind nothing.
 type decoded struct {
 	object runtime.Object
-	// model is set for a pod that shares fields with other replicas.
-	model *v1.Pod
+	// replica is set for a pod that shares fields with others.
+	replica replica
 	// stripped says that the object had a digest already, as in a snapshot that has lost its header.
 	stripped bool
 	errs     manifest.Errors
@@ -83,16 +75,14 @@ func (d decoder) decode(entry manifest.Entry) decoded {
 	if kind == nil {
 		return decoded{errs: checkOtherKind(entry)}
 	}
-	options := lenient
-	if kind.Name == kube.KindPod && d.snapshot.wanted.Pod.IsEmpty() && needsNoDigest(entry) {
+	if kind.Name == kube.KindPod && d.snapshot.wanted.Pod.IsEmpty() {
 		if result, ok := d.replicas.decode(kind, entry.JSON); ok {
 			entry.Release()
 			return result
 		}
-		options = skipBulky
 	}
 	obj := kind.New()
-	if errs := entry.Decode(obj, options); errs != nil {
+	if errs := entry.Decode(obj, lenient); errs != nil {
 		return decoded{errs: errs}
 	}
 	if obj.GetName() == "" {

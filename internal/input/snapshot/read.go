@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 
-	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/berth-sched/berth/internal/input/manifest"
@@ -97,8 +96,8 @@ type reader struct {
 type file struct {
 	name    string
 	objects []runtime.Object
-	// replicas holds the pods among the objects that share a model's fields, by that model.
-	replicas map[*v1.Pod][]*v1.Pod
+	// replicas holds the pods among the objects that share fields.
+	replicas []replica
 	missing  []string
 	server   kube.Server
 	// stripped says that berth has written the file. Of the fields that Trim drops it then has only ruleFields.
@@ -156,7 +155,7 @@ func (r *reader) readFile(ctx context.Context, path string, inFolder bool) error
 		return nil
 	}
 
-	f := &file{name: name, replicas: map[*v1.Pod][]*v1.Pod{}}
+	f := &file{name: name}
 	if inFolder {
 		f.missing = missingFromDump(path)
 	}
@@ -164,9 +163,6 @@ func (r *reader) readFile(ctx context.Context, path string, inFolder bool) error
 		return err
 	}
 	r.resolveAliases(f)
-	for _, pods := range f.replicas {
-		shareStatuses(pods)
-	}
 	if f.stripped {
 		r.snapshot.limitTo(f.ruleFields, f.objects)
 	}
@@ -207,9 +203,11 @@ func (r *reader) skip(path string, start []byte) bool {
 
 func (r *reader) decodeFile(f *file, text io.Reader) error {
 	var fatal, errs manifest.Errors
-	for _, result := range parallel.Map(f.items(manifest.Entries(f.name, text), &r.entries, &fatal), newDecoder(r.snapshot).decode) {
-		if result.model != nil {
-			f.replicas[result.model] = append(f.replicas[result.model], result.object.(*v1.Pod))
+	results := parallel.Map(f.items(manifest.Entries(f.name, text), &r.entries, &fatal), newDecoder(r.snapshot).decode)
+	f.objects, f.replicas = make([]runtime.Object, 0, len(results)), make([]replica, 0, len(results))
+	for _, result := range results {
+		if result.replica.pod != nil {
+			f.replicas = append(f.replicas, result.replica)
 		}
 		if result.object != nil {
 			f.objects = append(f.objects, result.object)

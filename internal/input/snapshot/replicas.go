@@ -2,9 +2,9 @@ package snapshot
 
 import (
 	"bytes"
-	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -19,33 +19,44 @@ import (
 // The replicas of one template have the same labels, owners and spec, but for the node. Those common fields are
 // decoded, stripped and defaulted once for each text that they have, in a pod that has nothing else: the model.
 
-// copyCommonFields makes pods share a model's fields.
-func copyCommonFields(model *v1.Pod, pods ...*v1.Pod) {
-	for _, pod := range pods {
-		node := pod.Spec.NodeName
-		pod.Labels, pod.OwnerReferences, pod.Spec = model.Labels, model.OwnerReferences, model.Spec
-		pod.Spec.NodeName = node
-	}
+// A model is such a pod.
+type model struct {
+	*v1.Pod
+	// statuses are those of the containers of the replica that was decoded last, which the next is likely to have too.
+	statuses atomic.Pointer[containerStatuses]
 }
 
-// shareStatuses lets replicas whose containers are in the same state share that too. Nothing may write to it afterwards.
-func shareStatuses(pods []*v1.Pod) {
-	for i := 1; i < len(pods); i++ {
-		previous, status := &pods[i-1].Status, &pods[i].Status
-		if reflect.DeepEqual(&previous.ContainerStatuses, &status.ContainerStatuses) {
-			status.ContainerStatuses = previous.ContainerStatuses
-		}
-		if reflect.DeepEqual(&previous.InitContainerStatuses, &status.InitContainerStatuses) {
-			status.InitContainerStatuses = previous.InitContainerStatuses
-		}
+type containerStatuses struct{ regular, init []v1.ContainerStatus }
+
+// A replica is a pod with what it shares with others. Nothing may write to that through the pod.
+type replica struct {
+	pod, model *v1.Pod
+	statuses   *containerStatuses
+}
+
+// share gives the pod the fields of its model, and its statuses.
+func (r replica) share() {
+	node := r.pod.Spec.NodeName
+	r.pod.Labels, r.pod.OwnerReferences, r.pod.Spec = r.model.Labels, r.model.OwnerReferences, r.model.Spec
+	r.pod.Spec.NodeName = node
+	r.pod.Status.ContainerStatuses, r.pod.Status.InitContainerStatuses = r.statuses.regular, r.statuses.init
+}
+
+// sharedStatuses returns a copy of some statuses, which may be an earlier one.
+func (m *model) sharedStatuses(own *containerStatuses) *containerStatuses {
+	last := m.statuses.Load()
+	if last == nil || !slices.EqualFunc(last.regular, own.regular, sameKeptStatus) || !slices.EqualFunc(last.init, own.init, sameKeptStatus) {
+		last = &containerStatuses{slices.Clone(own.regular), slices.Clone(own.init)}
+		m.statuses.Store(last)
 	}
+	return last
 }
 
 // A replicaDecoder decodes the pods of one file that need no digest. It is safe for concurrent use.
 type replicaDecoder struct {
 	snapshot *Snapshot
 	options  json.Options
-	models   memo[*v1.Pod]
+	models   memo[*model]
 	// resources are those in the pods' statuses.
 	resources memo[v1.ResourceList]
 }
@@ -56,42 +67,44 @@ func newReplicaDecoder(s *Snapshot) *replicaDecoder {
 	return d
 }
 
-// decode returns a prepared pod and its model, unless the pod has a fault or must be decoded whole.
+// decode returns a prepared pod and its model, unless the pod has a fault or must be decoded whole, as one that may have been applied is for its digest.
 func (d *replicaDecoder) decode(kind *kube.Kind, text []byte) (_ decoded, ok bool) {
 	parts := spareParts.Get().(*podParts)
 	defer spareParts.Put(parts)
 	parts.reset()
-	if json.Unmarshal(text, parts, d.options) != nil || parts.Metadata.Name == "" {
+	if json.Unmarshal(text, parts, d.options) != nil || parts.Metadata.Name == "" || metav1.HasAnnotation(parts.Metadata.ObjectMeta, v1.LastAppliedConfigAnnotation) {
 		return decoded{}, false
 	}
-	model, err := d.models.get(parts.commonText(), func(text []byte) (*v1.Pod, error) { return d.decodeModel(kind, text) })
-	if err != nil || model == nil {
+	common, err := d.models.get(parts.commonText(), func(text []byte) (*model, error) { return d.decodeModel(kind, text) })
+	if err != nil || common == nil || parts.Metadata.ManagedFields.present && len(common.OwnerReferences) == 0 {
 		return decoded{}, false
 	}
 	pod := &v1.Pod{ObjectMeta: parts.Metadata.ObjectMeta, Spec: v1.PodSpec{NodeName: parts.Spec.NodeName}, Status: parts.Status.PodStatus}
 	pod.Status.Conditions = slices.Clone(slices.DeleteFunc(parts.Status.Conditions, Routine))
-	pod.OwnerReferences = model.OwnerReferences // they decide which annotations are kept
+	pod.OwnerReferences = common.OwnerReferences // they decide which annotations are kept
 	stripped := Digest(pod) != ""
-	d.snapshot.prepare(kind, pod)
-	copyCommonFields(model, pod)
-	return decoded{object: pod, model: model, stripped: stripped}, true
+	d.snapshot.strip(kind, pod) // its own fields have no defaults
+	d.snapshot.shared.share(pod)
+	r := replica{pod, common.Pod, common.sharedStatuses(parts.keptStatuses())}
+	r.share()
+	return decoded{object: pod, replica: r, stripped: stripped}, true
 }
 
 // decodeModel returns nil if the name of a token's volume is in a field that is kept, as the text has lost that name.
-func (d *replicaDecoder) decodeModel(kind *kube.Kind, text []byte) (*v1.Pod, error) {
-	model := &v1.Pod{}
-	if err := json.Unmarshal(text, model, skipBulky); err != nil {
+func (d *replicaDecoder) decodeModel(kind *kube.Kind, text []byte) (*model, error) {
+	m := &model{Pod: &v1.Pod{}}
+	if err := json.Unmarshal(text, m.Pod, skipBulky); err != nil {
 		return nil, err
 	}
-	d.snapshot.prepare(kind, model)
+	d.snapshot.prepare(kind, m.Pod)
 	if !bytes.Contains(text, tokenVolumePrefix) {
-		return model, nil
+		return m, nil
 	}
-	kept, err := model.Marshal()
+	kept, err := m.Marshal()
 	if bytes.Contains(kept, tokenVolumePrefix) {
 		return nil, err
 	}
-	return model, err
+	return m, err
 }
 
 func (d *replicaDecoder) unmarshalResources(text []byte, into *v1.ResourceList) (err error) {
@@ -112,6 +125,7 @@ type podParts struct {
 		metav1.ObjectMeta
 		Labels          jsontext.Value `json:"labels"`
 		OwnerReferences jsontext.Value `json:"ownerReferences"`
+		ManagedFields   dropped        `json:"managedFields"`
 	} `json:"metadata"`
 	Spec struct {
 		NodeName string         `json:"nodeName"`
@@ -119,10 +133,46 @@ type podParts struct {
 	} `json:"spec"`
 	Status struct {
 		v1.PodStatus
-		Conditions []v1.PodCondition `json:"conditions"`
+		Conditions            []v1.PodCondition `json:"conditions"`
+		ContainerStatuses     []containerStatus `json:"containerStatuses"`
+		InitContainerStatuses []containerStatus `json:"initContainerStatuses"`
+		PodIP                 dropped           `json:"podIP"`
 	} `json:"status"`
+	kept containerStatuses
 
 	text []byte
+}
+
+type containerStatus struct {
+	v1.ContainerStatus
+	Image       dropped `json:"image"`
+	ImageID     dropped `json:"imageID"`
+	ContainerID dropped `json:"containerID"`
+}
+
+// dropped hides a field that is not kept, so that its text takes no memory.
+type dropped struct{ present bool }
+
+func (d *dropped) UnmarshalJSON([]byte) error {
+	d.present = true
+	return nil
+}
+
+// keptStatuses trims the containers' statuses. The result is good until the parts are reset.
+func (p *podParts) keptStatuses() *containerStatuses {
+	trim := func(buffer []v1.ContainerStatus, statuses []containerStatus) []v1.ContainerStatus {
+		if len(statuses) == 0 {
+			return nil
+		}
+		buffer = buffer[:0]
+		for i := range statuses {
+			kept, _ := keptContainerStatus(statuses[i].ContainerStatus)
+			buffer = append(buffer, kept)
+		}
+		return buffer
+	}
+	p.kept = containerStatuses{trim(p.kept.regular, p.Status.ContainerStatuses), trim(p.kept.init, p.Status.InitContainerStatuses)}
+	return &p.kept
 }
 
 var spareParts = sync.Pool{New: func() any { return new(podParts) }}
@@ -130,8 +180,9 @@ var spareParts = sync.Pool{New: func() any { return new(podParts) }}
 func (p *podParts) reset() {
 	m := &p.Metadata
 	m.ObjectMeta, m.Labels, m.OwnerReferences = metav1.ObjectMeta{}, append(m.Labels[:0], "null"...), append(m.OwnerReferences[:0], "null"...)
-	p.Spec.NodeName, p.Spec.Others = "", append(p.Spec.Others[:0], "{}"...)
-	p.Status.PodStatus, p.Status.Conditions = v1.PodStatus{}, p.Status.Conditions[:0]
+	m.ManagedFields, p.Spec.NodeName, p.Spec.Others = dropped{}, "", append(p.Spec.Others[:0], "{}"...)
+	s := &p.Status
+	s.PodStatus, s.Conditions, s.ContainerStatuses, s.InitContainerStatuses = v1.PodStatus{}, s.Conditions[:0], s.ContainerStatuses[:0], s.InitContainerStatuses[:0]
 }
 
 // tokenVolumePrefix starts the name of the volume that the API server gives to nearly every pod, and that is not kept.

@@ -83,15 +83,16 @@ func (s *Snapshot) limitTo(has fieldmask.Fields, objects []runtime.Object) {
 // parsedRuleFields holds what each annotation stands for. A process meets one or two.
 var parsedRuleFields sync.Map
 
-func ruleFieldsOf(obj runtime.Object) (fields fieldmask.Fields) {
+func ruleFieldsOf(obj runtime.Object) fieldmask.Fields {
 	m, ok := obj.(metav1.Object)
 	if !ok || m.GetAnnotations()[ruleFieldsAnnotation] == "" {
-		return fields
+		return fieldmask.Fields{}
 	}
 	text := m.GetAnnotations()[ruleFieldsAnnotation]
 	if known, ok := parsedRuleFields.Load(text); ok {
 		return known.(fieldmask.Fields)
 	}
+	var fields fieldmask.Fields
 	if json.Unmarshal([]byte(text), &fields) == nil {
 		parsedRuleFields.Store(text, fields)
 	}

@@ -72,6 +72,12 @@ func (s *Snapshot) AddJSON(kind *kube.Kind, object []byte) error {
 
 // prepare strips and defaults an object. It may be called from many goroutines.
 func (s *Snapshot) prepare(kind *kube.Kind, obj runtime.Object) {
+	s.strip(kind, obj)
+	admission.Default(obj) // writes to the maps, so it must come before they are shared
+	s.shared.share(obj)
+}
+
+func (s *Snapshot) strip(kind *kube.Kind, obj runtime.Object) {
 	obj.GetObjectKind().SetGroupVersionKind(kind.GroupVersionKind)
 	if m := obj.(metav1.Object); !kind.Namespaced {
 		m.SetNamespace("")
@@ -83,6 +89,4 @@ func (s *Snapshot) prepare(kind *kube.Kind, obj runtime.Object) {
 	}
 	markRuleFields(obj, s.wantedText)
 	Strip(obj)
-	admission.Default(obj) // writes to the maps, so it must come before they are shared
-	s.shared.share(obj)
 }

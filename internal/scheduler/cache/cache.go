@@ -8,7 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/component-helpers/nodedeclaredfeatures"
 
+	"github.com/berth-sched/berth/internal/kube"
 	"github.com/berth-sched/berth/internal/scheduler/internal/collections"
 	"github.com/berth-sched/berth/internal/scheduler/nodeset"
 	"github.com/berth-sched/berth/internal/scheduler/volumes"
@@ -79,7 +82,9 @@ type Cache struct {
 	observers     []Observer
 	freeOnArrival bool
 
-	key keyBuilder // scratch
+	kubeVersion *version.Version
+	key         keyBuilder                   // scratch
+	podInfo     nodedeclaredfeatures.PodInfo // scratch
 }
 
 // New returns an empty cache.
@@ -103,6 +108,7 @@ func New() *Cache {
 		owners:          map[ownerKey]*owner{},
 		budgets:         map[types.NamespacedName]*Budget{},
 		selectorVersion: 1,
+		kubeVersion:     version.MajorMinor(1, kube.MinorVersion),
 	}
 	c.Volumes = volumes.New((*volumeListener)(c))
 	c.Devices = newDevices(c)

@@ -8,12 +8,9 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/component-helpers/nodedeclaredfeatures"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/utils/ptr"
-
-	"github.com/berth-sched/berth/internal/kube"
 )
 
 // A Spec is what scheduling reads of a pod, apart from its labels, controller and claims. It is parsed
@@ -71,7 +68,7 @@ type SpreadConstraint struct {
 }
 
 func (c *Cache) holdSpec(pod *v1.Pod, targeted bool) *Spec {
-	features := requiredFeatures(pod)
+	features := c.requiredFeatures(pod)
 	own := c.key.spec(pod, targeted, features)
 	key := c.observedKey(own, pod)
 	s := c.specs[string(key)]
@@ -178,10 +175,11 @@ func withDefaultTag(image string) string {
 	return image + ":latest"
 }
 
-func requiredFeatures(pod *v1.Pod) []string {
+func (c *Cache) requiredFeatures(pod *v1.Pod) []string {
 	framework := nodedeclaredfeatures.DefaultFramework
+	c.podInfo.Spec = &pod.Spec
 	// The only error is for a nil version.
-	required, _ := framework.InferForPodScheduling(&nodedeclaredfeatures.PodInfo{Spec: &pod.Spec}, version.MajorMinor(1, kube.MinorVersion))
+	required, _ := framework.InferForPodScheduling(&c.podInfo, c.kubeVersion)
 	if required.IsEmpty() {
 		return nil
 	}

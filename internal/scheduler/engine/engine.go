@@ -52,6 +52,8 @@ type Options struct {
 	TieSeed uint64
 	// Groups says how pod groups are scheduled.
 	Groups GroupOptions
+	// ExpectedPods, if known, spares the engine's index of pods from growing to that size.
+	ExpectedPods int
 }
 
 // Engine is a scheduler without a cluster. Make one with New.
@@ -112,7 +114,7 @@ func New(options Options) *Engine {
 	e := &Engine{
 		options:       options,
 		cluster:       c,
-		pods:          map[types.NamespacedName]*entry{},
+		pods:          make(map[types.NamespacedName]*entry, options.ExpectedPods),
 		objects:       map[objectKey]runtime.Object{},
 		unschedulable: unschedulablePods{groups: map[groupKey]*shapeGroup{}},
 	}

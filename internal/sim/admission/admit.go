@@ -113,6 +113,15 @@ func (a *Admitter) Set(obj runtime.Object) {
 	}
 }
 
+// LoadPod is a quicker Set, for a pod whose name is new.
+func (a *Admitter) LoadPod(pod *v1.Pod) {
+	if ns := a.namespace(pod.Namespace); len(ns.quotas) == 0 {
+		ns.unindexed = append(ns.unindexed, pod)
+	} else {
+		ns.setObject(pod)
+	}
+}
+
 // Remove forgets the stored object of the same kind and name.
 func (a *Admitter) Remove(obj runtime.Object) {
 	switch obj := obj.(type) {

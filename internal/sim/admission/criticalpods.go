@@ -46,6 +46,7 @@ func selectsByClass(quota *v1.ResourceQuotaSpec, pod *v1.Pod) bool {
 }
 
 func (ns *namespace) hasCriticalPod() bool {
+	ns.indexPods()
 	for _, obj := range ns.objects {
 		if pod, ok := obj.(*v1.Pod); ok && meetsScope(pod, criticalScope) {
 			return true

@@ -20,6 +20,8 @@ import (
 type quotaUsage struct {
 	quotas  map[string]*trackedQuota
 	objects map[objectKey]metav1.Object
+	// unindexed are a snapshot's pods that are not among the objects yet, as most plans never look for one. No quota counts them.
+	unindexed []*v1.Pod
 	// terminating are those of the objects that are pods being deleted.
 	terminating map[objectKey]*v1.Pod
 	// unexplained is usage that a snapshot states and its objects do not explain.
@@ -49,6 +51,7 @@ func newQuotaUsage() quotaUsage {
 }
 
 func (u *quotaUsage) setQuota(quota *v1.ResourceQuota) {
+	u.indexPods()
 	q := &trackedQuota{ResourceQuota: quota, used: v1.ResourceList{}}
 	q.addTo(q.used, u.unexplained[quotaKey{quota.Name, quota.UID}], charge)
 	for _, obj := range u.objects {
@@ -71,8 +74,8 @@ func (u *quotaUsage) restoreUsage() {
 }
 
 func (u *quotaUsage) setObject(obj metav1.Object) {
-	u.removeObject(obj)
 	key := objectKey{kube.KindOf(obj).Name, obj.GetName()}
+	u.remove(key)
 	u.objects[key] = obj
 	if pod, ok := obj.(*v1.Pod); ok && pod.DeletionTimestamp != nil {
 		u.terminating[key] = pod
@@ -80,8 +83,22 @@ func (u *quotaUsage) setObject(obj metav1.Object) {
 	u.updateUsed(obj, charge)
 }
 
+// indexPods adds the unindexed pods to the objects, but for those that have been set again since.
+func (u *quotaUsage) indexPods() {
+	for _, pod := range u.unindexed {
+		if u.objects[objectKey{kube.KindPod, pod.Name}] == nil {
+			u.setObject(pod)
+		}
+	}
+	u.unindexed = nil
+}
+
 func (u *quotaUsage) removeObject(obj metav1.Object) {
-	key := objectKey{kube.KindOf(obj).Name, obj.GetName()}
+	u.indexPods()
+	u.remove(objectKey{kube.KindOf(obj).Name, obj.GetName()})
+}
+
+func (u *quotaUsage) remove(key objectKey) {
 	if stored, ok := u.objects[key]; ok {
 		delete(u.objects, key)
 		delete(u.terminating, key)

@@ -23,7 +23,7 @@ type DeleteOptions struct {
 
 // Delete deletes an object or a pod for the user, if it is still there.
 func (s *Store) Delete(ref kube.Ref, options DeleteOptions) {
-	if p := s.pods[ref]; p != nil {
+	if p := s.Pod(ref); p != nil {
 		s.DeletePod(p, result.ReasonStep, "by the step", options.GracePeriod)
 		return
 	}

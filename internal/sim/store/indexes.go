@@ -2,9 +2,11 @@ package store
 
 import (
 	"math"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-sched/berth/internal/kube"
 	"github.com/berth-sched/berth/internal/sim/result"
@@ -20,8 +22,10 @@ type indexes struct {
 	down      map[string]bool
 	zoneSizes map[Zone]int
 
-	pods   map[kube.Ref]*Pod
-	onNode PodIndex[string]
+	// pods are at first in the order of the snapshot, and so of their memory, which makes going through them several times quicker.
+	pods     []*Pod
+	podSlots map[types.NamespacedName]int
+	onNode   PodIndex[string]
 	// waiting holds the pods that have yet to start.
 	waiting PodSet
 	// newWaiting holds those of them whose serial is above oldSerial.
@@ -46,7 +50,8 @@ func newIndexes(size int) indexes {
 		replicaSets: ObjectIndex[kube.Ref]{},
 		down:        map[string]bool{},
 		zoneSizes:   map[Zone]int{},
-		pods:        make(map[kube.Ref]*Pod, size),
+		pods:        make([]*Pod, 0, size),
+		podSlots:    make(map[types.NamespacedName]int, size),
 		onNode:      PodIndex[string]{},
 		waiting:     PodSet{},
 		newWaiting:  PodSet{},
@@ -54,6 +59,25 @@ func newIndexes(size int) indexes {
 		controlled:  map[kube.Ref]*ControlledPods{},
 		replicas:    map[kube.Ref]result.Replicas{},
 	}
+}
+
+// listPod puts a pod in the place of another, either of which may be nil.
+func (s *Store) listPod(old, now *Pod) {
+	switch {
+	case old == nil:
+		s.podSlots[nameOf(now)], s.pods = len(s.pods), append(s.pods, now)
+	case now != nil:
+		s.pods[s.podSlots[nameOf(now)]] = now
+	default:
+		slot, last := s.podSlots[nameOf(old)], len(s.pods)-1
+		s.pods[slot], s.podSlots[nameOf(s.pods[last])] = s.pods[last], slot
+		s.pods = slices.Delete(s.pods, last, last+1)
+		delete(s.podSlots, nameOf(old))
+	}
+}
+
+func nameOf(p *Pod) types.NamespacedName {
+	return types.NamespacedName{Namespace: p.Namespace, Name: p.Name}
 }
 
 // Wherever a function takes a delta, 1 adds its argument and -1 removes it.

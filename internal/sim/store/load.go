@@ -18,8 +18,9 @@ import (
 // LoadObjects stores a snapshot's objects as they are, and returns its pods for [Store.LoadPods]. It gives each
 // a UID if it has none, and makes up the Namespaces, PriorityClasses and ServiceAccounts that the real cluster must have had.
 // If checked is set, it refuses pods and templates that are past the limits.
-func (s *Store) LoadObjects(objects []runtime.Object, checked bool) (pods []*v1.Pod, err error) {
+func (s *Store) LoadObjects(objects []runtime.Object, checked bool) ([]*v1.Pod, error) {
 	var namespaces []string
+	pods, seen := make([]*v1.Pod, 0, len(objects)), map[string]bool{}
 	for _, obj := range objects {
 		value, ref, ok := Identify(obj)
 		if !ok {
@@ -30,8 +31,8 @@ func (s *Store) LoadObjects(objects []runtime.Object, checked bool) (pods []*v1.
 				return nil, err
 			}
 		}
-		if len(namespaces) == 0 || namespaces[len(namespaces)-1] != ref.Namespace {
-			namespaces = append(namespaces, ref.Namespace)
+		if !seen[ref.Namespace] {
+			namespaces, seen[ref.Namespace] = append(namespaces, ref.Namespace), true
 		}
 		if value.GetUID() == "" {
 			value.SetUID(MadeUpUID(ref))
@@ -126,7 +127,7 @@ func (s *Store) loadPod(value *v1.Pod) {
 	p.Changed = false
 	p.Ready = p.Running() && kube.IsReady(value)
 	p.Available, p.NeverReady = p.Ready, p.Running() && !p.Ready && !s.down[p.Node()]
-	if duplicate := s.pods[p.Ref()]; duplicate != nil {
+	if duplicate := s.Pod(p.Ref()); duplicate != nil {
 		s.setPod(duplicate, nil)
 	}
 	s.setPod(nil, p)

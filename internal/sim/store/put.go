@@ -93,12 +93,13 @@ func (s *Store) indexPod(old, now *Pod) {
 	}
 	if now != nil {
 		s.countPod(now, 1)
-		s.pods[now.Ref()] = now
 	}
+	s.listPod(old, now)
 	switch {
 	case now == nil:
-		delete(s.pods, old.Ref())
 		s.Admitter.Remove(old.Pod)
+	case old == nil && !now.Changed:
+		s.Admitter.LoadPod(now.Pod)
 	case old == nil || old.Pod != now.Pod:
 		s.Admitter.Set(now.Pod)
 	}

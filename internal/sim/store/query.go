@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-sched/berth/internal/kube"
 )
@@ -25,7 +26,7 @@ func ValueOf[T kube.Object](s *Store, ref kube.Ref) (value T) {
 
 // Find returns an object or a pod as the API has it, or nil.
 func (s *Store) Find(ref kube.Ref) kube.Object {
-	if p := s.pods[ref]; p != nil {
+	if p := s.Pod(ref); p != nil {
 		return p.Pod
 	}
 	return ValueOf[kube.Object](s, ref)
@@ -33,7 +34,7 @@ func (s *Store) Find(ref kube.Ref) kube.Object {
 
 // SourceOf returns the file and line that an object or a pod was last applied from, or "".
 func (s *Store) SourceOf(ref kube.Ref) string {
-	if p := s.pods[ref]; p != nil {
+	if p := s.Pod(ref); p != nil {
 		return p.Source
 	}
 	if o := s.Get(ref); o != nil {
@@ -61,36 +62,44 @@ func (s *Store) List(kind, namespace string) []*Object {
 func (s *Store) Kinds() []string { return slices.Sorted(maps.Keys(s.objects)) }
 
 // Pod returns a pod, or nil.
-func (s *Store) Pod(ref kube.Ref) *Pod { return s.pods[ref] }
+func (s *Store) Pod(ref kube.Ref) *Pod {
+	if slot, ok := s.podSlots[types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}]; ok && ref.Kind == kube.KindPod {
+		return s.pods[slot]
+	}
+	return nil
+}
 
 // Current returns what has become of a pod, or nil if it is gone. A later pod of the same name does not count.
 func (s *Store) Current(p *Pod) *Pod {
-	if now := s.pods[p.Ref()]; now != nil && now.Serial == p.Serial {
+	if now := s.Pod(p.Ref()); now != nil && now.Serial == p.Serial {
 		return now
 	}
 	return nil
 }
 
-// Pods returns all pods.
-func (s *Store) Pods() map[kube.Ref]*Pod { return s.pods }
+// Pods returns all pods, in no fixed order. The slice is the store's own, and good until a pod comes or goes.
+func (s *Store) Pods() []*Pod { return s.pods }
 
 // PodsByName returns all pods, by namespace and name.
 func (s *Store) PodsByName() []*Pod {
 	// The names are copied out, as reading them in the pods would miss the cache at each comparison.
 	type named struct {
-		name string
-		pod  *Pod
+		types.NamespacedName
+		pod *Pod
 	}
-	byNamespace := map[string][]named{}
-	for ref, p := range s.pods {
-		byNamespace[ref.Namespace] = append(byNamespace[ref.Namespace], named{ref.Name, p})
+	sorted := make([]named, len(s.pods))
+	for i, p := range s.pods {
+		sorted[i] = named{nameOf(p), p}
 	}
-	pods := make([]*Pod, 0, len(s.pods))
-	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
-		slices.SortFunc(byNamespace[namespace], func(a, b named) int { return strings.Compare(a.name, b.name) })
-		for _, n := range byNamespace[namespace] {
-			pods = append(pods, n.pod)
+	slices.SortFunc(sorted, func(a, b named) int {
+		if a.Namespace != b.Namespace {
+			return strings.Compare(a.Namespace, b.Namespace)
 		}
+		return strings.Compare(a.Name, b.Name)
+	})
+	pods := make([]*Pod, len(sorted))
+	for i := range sorted {
+		pods[i] = sorted[i].pod
 	}
 	return pods
 }
@@ -111,9 +120,9 @@ func (s *Store) NewWaitingPods() PodSet { return s.newWaiting }
 // Unless it is nil, keep chooses among them. It looks at every pod.
 func (s *Store) ListPods(namespace string, keep func(*v1.Pod) bool) []kube.Ref {
 	var refs []kube.Ref
-	for ref, p := range s.pods {
-		if (namespace == v1.NamespaceAll || ref.Namespace == namespace) && (keep == nil || keep(p.Pod)) {
-			refs = append(refs, ref)
+	for _, p := range s.pods {
+		if (namespace == v1.NamespaceAll || p.Namespace == namespace) && (keep == nil || keep(p.Pod)) {
+			refs = append(refs, p.Ref())
 		}
 	}
 	slices.SortFunc(refs, kube.CompareRefs)

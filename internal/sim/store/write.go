@@ -60,7 +60,7 @@ func (s *Store) Update(ref kube.Ref, value kube.Object, source string) bool {
 		return false
 	}
 	s.NoteWritten(ref)
-	if p := s.pods[ref]; p != nil {
+	if p := s.Pod(ref); p != nil {
 		s.updatePod(p, value.(*v1.Pod), source)
 		return true
 	}

@@ -11,7 +11,7 @@ import (
 // Most of what such a command allocates stays in use. At Go's own pace, which is a collection whenever the heap
 // has doubled, a small cluster is marked many times for nothing, and a large one takes twice its size.
 const (
-	leastGrowth  = 144 << 20
+	leastGrowth  = 288 << 20
 	leastPercent = 25
 )
 

@@ -19,7 +19,8 @@ func Map[T, R any](values iter.Seq[T], f func(T) R) []R {
 		results []R
 	}
 	cores := runtime.GOMAXPROCS(0)
-	work := make(chan batch, 2*cores)
+	// spare takes back the batches' memory, and has room for all that can be in use.
+	work, spare := make(chan batch, 2*cores), make(chan []T, 3*cores+1)
 	var workers sync.WaitGroup
 	for range cores {
 		workers.Go(func() {
@@ -27,6 +28,7 @@ func Map[T, R any](values iter.Seq[T], f func(T) R) []R {
 				for i, value := range b.values {
 					b.results[i] = f(value)
 				}
+				spare <- b.values[:0]
 			}
 		})
 	}
@@ -37,6 +39,10 @@ func Map[T, R any](values iter.Seq[T], f func(T) R) []R {
 		b := batch{next, make([]R, len(next))}
 		results, next = append(results, b.results), nil
 		work <- b
+		select {
+		case next = <-spare:
+		default:
+		}
 	}
 	for value := range values {
 		next = append(next, value)
