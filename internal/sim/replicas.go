@@ -160,8 +160,11 @@ func (c *Cluster) startIfItFits(value *v1.Pod) (message string, rejected bool) {
 	if obstacle := c.Obstacle(value); obstacle != "" {
 		return obstacle, false
 	}
-	p := c.store.NewPod(value, "").Edit()
-	c.claims.CreateClaims(p)
+	p := c.store.NewPod(value, "")
+	if len(p.Spec.ResourceClaims) > 0 || p.Bound() {
+		p = p.Edit() // the caller's pod is to stay as it is
+		c.claims.CreateClaims(p)
+	}
 	if obstacle := c.claims.Obstacle(p.Pod); obstacle != "" {
 		return obstacle, false
 	}

@@ -37,7 +37,8 @@
 //	(a pod or nomination leaves, a victim is
 //	marked, devices or attach limits change)
 //	is on one node, and cannot                markChanged      ChangedNodes
-//	(a pod is assigned, nominated or starts)
+//	(a pod is assigned, nominated or starts;
+//	it gets labels that no counter reads)
 //	is to something that belongs to no node   advance          its Generation, AnyGeneration
 //	(a claim, a StorageClass, shared slices)
 //	is to a namespace's labels                namespaceChanged Structure, Epoch, NamespaceVersion

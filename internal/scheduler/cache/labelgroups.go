@@ -43,6 +43,12 @@ func (g *LabelGroup) removeAssigned(p *Pod) {
 	g.assigned = slices.Delete(g.assigned, last, last+1)
 }
 
+// isCountedLike reports whether the same counters select both groups.
+func (g *LabelGroup) isCountedLike(other *LabelGroup) bool {
+	own := g.counters.Items()
+	return len(own) == len(other.counters.Items()) && !slices.ContainsFunc(own, func(k *Counter) bool { return !k.query.Selects(other) })
+}
+
 // matchingSelectors is everything that selects a group, as of one selectorVersion.
 type matchingSelectors struct {
 	version  uint64

@@ -122,7 +122,12 @@ func (c *Cache) setNode(obj *v1.Node) {
 			c.account(p, +1)
 		}
 	}
-	c.markFreed(n)
+	// No built-in filter reads images, which are what changes most often.
+	if !isNew && changed == (nodeFields{images: true}) && len(c.observers) == 0 {
+		c.markChanged(n)
+	} else {
+		c.markFreed(n)
+	}
 }
 
 func (c *Cache) removeNode(name string) {

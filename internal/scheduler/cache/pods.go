@@ -120,7 +120,18 @@ func (c *Cache) Update(p *Pod, obj *v1.Pod) bool {
 	if next.Member && p.Member {
 		next.Priority = p.Priority
 	}
-	if next.Spec == p.Spec && next.Member == p.Member && next.LabelGroup == p.LabelGroup && next.TargetNode == p.TargetNode && next.terminating == p.terminating && volumes.SameMounts(p.volumes, next.volumes) {
+	same := next.Spec == p.Spec && next.Member == p.Member && next.TargetNode == p.TargetNode && next.terminating == p.terminating && volumes.SameMounts(p.volumes, next.volumes)
+	relabelled := next.LabelGroup != p.LabelGroup
+	if same && relabelled && p.accounted && p.LabelGroup.isCountedLike(next.LabelGroup) {
+		// No filter can tell, as with the topology labels that a pod gets with its binding. So the node is not freed.
+		p.LabelGroup.removeAssigned(p)
+		p.LabelGroup, next.LabelGroup = next.LabelGroup, p.LabelGroup
+		p.LabelGroup.addAssigned(p)
+		c.markChanged(p.Node)
+	} else if relabelled {
+		same = false
+	}
+	if same {
 		if p.Node != nil {
 			c.recordStatusChange(p, &next)
 		}
@@ -131,7 +142,7 @@ func (c *Cache) Update(p *Pod, obj *v1.Pod) bool {
 			p.volumes.Object = obj
 		}
 		c.Untrack(&next)
-		return claimsChanged
+		return claimsChanged || relabelled
 	}
 	node, nominated := p.Node.name(), p.Nominated.name()
 	c.Untrack(p)

@@ -131,3 +131,33 @@ func TestRefusalThatWasOvertakenIsDecidedAgain(t *testing.T) {
 	e.Record(refusal)
 	requireTurns(t, e, "a>big")
 }
+
+func TestRelabellingAnObstacleHelpsOnlyIfATermCanTell(t *testing.T) {
+	db := func(edits ...func(*v1.Pod)) *v1.Pod { return newPod("db", "1", append(edits, on("n"))...) }
+	e := newEngine(newNode("n", "4"), db(labelled("app", "db")), newPod("web", "1", awayFromDB))
+	requireTurns(t, e, "web")
+
+	e.Set(db(labelled("app", "db"), func(p *v1.Pod) { p.Labels["zone"] = "a" }))
+	requireTurns(t, e, "")
+	e.Set(db(labelled("app", "cache")))
+	requireTurns(t, e, "web>n")
+}
+
+func TestRoomThatWasFreedBeforeATransactionStillHelpsAfterItsRollback(t *testing.T) {
+	for _, checked := range []bool{false, true} {
+		old := newPod("old", "3", on("n"))
+		e := newEngine(newNode("n", "4"), old, newPod("a", "3"), newPod("b", "3"))
+		requireTurns(t, e, "a b")
+		e.Remove(old)
+		if checked { // Then a is on its way, and b is due for a try once a has had its turn.
+			pod, _ := e.Next()
+			e.Remove(pod)
+		}
+
+		txn := e.Begin()
+		e.Set(newPod("new", "3", on("n")))
+		requireTurns(t, e, "")
+		txn.Rollback()
+		requireTurns(t, e, map[bool]string{false: "a>n", true: "b>n"}[checked])
+	}
+}

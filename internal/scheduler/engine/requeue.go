@@ -130,6 +130,8 @@ func (e *Engine) requeueFirst(g *shapeGroup) {
 	if g.isEmpty() {
 		return
 	}
+	e.unschedulable.tries++
+	g.lastTry = e.unschedulable.tries
 	p := g.pods.head()
 	reshaped := e.shapes.of(&p.Pod) != g.shape
 	switch {
@@ -151,4 +153,32 @@ func (e *Engine) requeueFirst(g *shapeGroup) {
 	}
 	g.requeueOnAnyChange = false
 	e.setTriggers(g, d.Failure)
+}
+
+// requeueState is what a rollback needs to spare the unschedulable pods a check of every node that it frees.
+type requeueState struct {
+	caughtUp bool // every freed node had been checked
+	tries    uint64
+}
+
+func (e *Engine) saveRequeueState() requeueState {
+	return requeueState{e.unschedulable.cursor == e.cluster.FreedNodes.End(), e.unschedulable.tries}
+}
+
+// restoreRequeueState is called with the cluster as it was when the state was saved. No node has
+// more room than then, so only the groups that were tried on another cluster since need a new try.
+func (e *Engine) restoreRequeueState(saved requeueState) {
+	u := &e.unschedulable
+	if !saved.caughtUp {
+		return
+	}
+	u.cursor = e.cluster.FreedNodes.End()
+	if u.tries == saved.tries {
+		return
+	}
+	for _, g := range u.all {
+		if g.lastTry > saved.tries {
+			u.makeDue(g)
+		}
+	}
 }

@@ -36,6 +36,7 @@ type savepoint struct {
 	objects, pods int
 	arrived       uint64
 	claims        claimState
+	requeue       requeueState
 }
 
 // A savedObject is the object that was under a key, or nil, with the one that replaced or removed it.
@@ -58,7 +59,7 @@ type savedPod struct {
 func (e *Engine) Begin() Txn {
 	l := &e.log
 	l.begun++
-	l.open = append(l.open, savepoint{l.begun, len(l.objects), len(l.pods), e.arrived, e.saveClaimState()})
+	l.open = append(l.open, savepoint{l.begun, len(l.objects), len(l.pods), e.arrived, e.saveClaimState(), e.saveRequeueState()})
 	return Txn{e, l.begun}
 }
 
@@ -100,6 +101,7 @@ func (t Txn) Rollback() {
 			saved.entry.untried = saved.untried
 		}
 	}
+	e.restoreRequeueState(start.requeue)
 	e.arrived, l.open = start.arrived, enclosing
 	l.truncate(start)
 }

@@ -26,6 +26,7 @@ type unschedulablePods struct {
 	version, epoch uint64
 	generation     nodeset.Generation
 
+	tries uint64       // how often a group was tried again
 	freed []nodeset.ID // scratch
 }
 
@@ -47,6 +48,7 @@ type shapeGroup struct {
 	requeueGeneration, sharedDigest uint64
 
 	triggers nodeset.Dependencies // the generations of its pod's claims, as of the last failure
+	lastTry  uint64               // the number of the last of those tries that was of this group
 	probePod *entry               // the pod that was last requeued from here
 }
 
