@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/kubernetes"
+	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 )
 
@@ -25,6 +26,8 @@ const RequestTimeout = 15 * time.Second
 type Options struct {
 	ContentType, AcceptContentTypes string
 	Limiter                         *Limiter
+	// Bindings is how many may be in flight at once.
+	Bindings int
 	// Lease, if set, must be held for any write to leave the process.
 	Lease *Lease
 }
@@ -35,6 +38,8 @@ type Client struct {
 	config *rest.Config
 	http   *http.Client
 	api    kubernetes.Interface
+	// binder has connections of its own. The others share one of HTTP/2, whose pings find out when a watch is dead.
+	binder rest.Interface
 }
 
 // New makes no request.
@@ -59,7 +64,11 @@ func New(config *rest.Config, opts Options) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making the API client: %w", err)
 	}
-	return &Client{config, httpClient, api}, nil
+	binder, err := corev1.NewForConfig(withConnections(config, opts.Bindings))
+	if err != nil {
+		return nil, fmt.Errorf("making the API client: %w", err)
+	}
+	return &Client{config, httpClient, api, binder.RESTClient()}, nil
 }
 
 // Host is the address of the API server.

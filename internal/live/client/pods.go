@@ -23,7 +23,7 @@ func toPod(r *rest.Request, pod *v1.Pod) *rest.Request {
 //
 // Upstream: pkg/scheduler/framework/plugins/defaultbinder.DefaultBinder.Bind
 func (c *Client) Bind(ctx context.Context, pod *v1.Pod, version, node string) error {
-	return toPod(c.api.CoreV1().RESTClient().Post(), pod).SubResource("binding").Body(&v1.Binding{
+	return toPod(c.binder.Post(), pod).SubResource("binding").Body(&v1.Binding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: version},
 		Target:     v1.ObjectReference{Kind: "Node", Name: node},
 	}).Do(ctx).Error()

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"time"
 
@@ -44,6 +45,7 @@ func connect(config *rest.Config, opts Options) (*scheduler, error) {
 		return nil, err
 	}
 	s.api, err = client.New(config, client.Options{
+		Bindings:    opts.Concurrency,
 		ContentType: opts.ContentType, AcceptContentTypes: opts.AcceptContentTypes, Limiter: s.limiter, Lease: s.lease,
 	})
 	if err != nil {
@@ -78,6 +80,8 @@ func (s *scheduler) run(ctx context.Context, begin func()) error {
 	defer cancel()
 	context.AfterFunc(background, cancel)
 	if informers.awaitSync(ctx) {
+		// Listing leaves much garbage, whose collection would otherwise slow the first bindings.
+		runtime.GC()
 		if s.lease == nil {
 			s.post(begin) // before it is ready, so that nothing that follows is missed
 		}
