@@ -83,7 +83,7 @@ func (d *replicaDecoder) decode(kind *kube.Kind, text []byte) (_ decoded, ok boo
 	pod.Status.Conditions = slices.Clone(slices.DeleteFunc(parts.Status.Conditions, Routine))
 	pod.OwnerReferences = common.OwnerReferences // they decide which annotations are kept
 	stripped := Digest(pod) != ""
-	d.snapshot.strip(kind, pod) // its own fields have no defaults
+	d.snapshot.strip(kind, pod) // defaulting its own fields would only round their resources, as unmarshalResources has
 	d.snapshot.shared.share(pod)
 	r := replica{pod, common.Pod, common.sharedStatuses(parts.keptStatuses())}
 	r.share()

@@ -12,7 +12,7 @@ import (
 // It also bounds how long a connection that has silently failed can wait for a request.
 const idleTimeout = 30 * time.Second
 
-// withConnections returns a configuration for HTTP/1.1, which keeps so many connections open for the next requests.
+// withConnections returns a configuration for HTTP/1.1, which opens up to so many connections and keeps them for the next requests.
 // A request that has a connection to itself costs the server less CPU time than a stream of HTTP/2 does.
 func withConnections(config *rest.Config, connections int) *rest.Config {
 	config = rest.CopyConfig(config)
@@ -23,7 +23,7 @@ func withConnections(config *rest.Config, connections int) *rest.Config {
 	config.Wrap(func(outer http.RoundTripper) http.RoundTripper {
 		// client-go has no setting for these.
 		if transport := innermost(outer); transport != nil {
-			transport.MaxIdleConnsPerHost, transport.IdleConnTimeout = connections, idleTimeout
+			transport.MaxConnsPerHost, transport.MaxIdleConnsPerHost, transport.IdleConnTimeout = connections, connections, idleTimeout
 		}
 		return outer
 	})

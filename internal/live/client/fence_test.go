@@ -4,11 +4,16 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	clocktesting "k8s.io/utils/clock/testing"
 )
@@ -120,4 +125,30 @@ func TestOnlyEventsFollowARelease(t *testing.T) {
 	f.lock.markReleased()
 	f.wantSent(event, "an event after a release", http.MethodPost, true)
 	f.wantSent(t.Context(), "a binding after a release", http.MethodPost, false)
+}
+
+func TestABindingIsNotSentIfTheLeaseRunsOutDuringItsHandshake(t *testing.T) {
+	f, stored := newFenceFixture(t), make(chan error, 1)
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if _, err := io.ReadAll(r.Body); err == nil {
+			stored <- nil
+		}
+	}))
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			f.clock.Step(renewDeadline)
+		}
+	}
+	server.StartTLS()
+	c, err := New(&rest.Config{Host: server.URL, TLSClientConfig: rest.TLSClientConfig{Insecure: true}}, Options{Bindings: 1, Lease: &Lease{lock: f.lock}})
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	f.renew()
+	err = c.Bind(t.Context(), &v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}}, "", "node")
+	server.Close()
+	if !errors.Is(err, ErrNotLeader) || !IsNeverProcessed(err) || len(stored) > 0 {
+		t.Errorf("the binding gives the error %v, and has reached the server: %t", err, len(stored) > 0)
+	}
 }

@@ -44,6 +44,7 @@ type Cache struct {
 	nodes     []*Node // by node id; nil where an id is free
 	freeIDs   []nodeset.ID
 	byName    map[string]*Node // also holds nodes that pods name but that do not exist
+	chosen    *Node
 	all, none nodeset.Set
 	index     nodeIndex
 	order     nameOrder

@@ -31,8 +31,9 @@
 //	----------------------------------------  ---------------  --------------------------------
 //	may alter the static answer of any node   changeEveryNode  Structure, Epoch; both journals invalidated
 //	(a DeviceClass; DRA turned on or off)
+//	is to which resources any node offers     changeStructure  Structure, Epoch
 //	is to the set of nodes, or to a node's    newEpoch, then   Epoch, ChangedNodes, FreedNodes
-//	object                                    markFreed
+//	object                                    markFreed        (not FreedNodes if only its images differ)
 //	is on one node, and may let a pod fit     markFreed        ChangedNodes, FreedNodes
 //	(a pod or nomination leaves, a victim is
 //	marked, devices or attach limits change)
@@ -43,8 +44,8 @@
 //	(a claim, a StorageClass, shared slices)
 //	is to a namespace's labels                namespaceChanged Structure, Epoch, NamespaceVersion
 //	is to what preemption reads of a budget   budgetChanged    BudgetVersion
-//	alters only which shape a pod has         version++        none: ShapeKey is never cached
-//	(a Service, a controller's selector)
+//	alters only which shape a pod has         version++ and    none but selectorVersion, below
+//	(a Service, a controller's selector)      selectorVersion++
 //
 // Besides, increment selectorVersion when an affinity term, a Service, a controller, a budget
 // or a namespace may come to select other pods; and invalidate ChangedNodes when the name
@@ -72,7 +73,7 @@
 //	                   an unschedulable pod. They move by themselves as pods are assigned.
 //	NamespaceVersion   Part of the digest of what a program's filters read of other nodes.
 //	BudgetVersion      Preemption candidates are computed again.
-//	selectorVersion    A LabelGroup looks up again which selectors match it.
+//	selectorVersion    A LabelGroup looks up again which selectors match it, and writes its shape key anew.
 //
 // # Keys
 //

@@ -79,8 +79,17 @@ func (c *Cache) AllNodes() nodeset.Set {
 // NoNodes returns a new empty set.
 func (c *Cache) NoNodes() nodeset.Set { return nodeset.New(len(c.nodes)) }
 
+// Chosen returns the name of a node that a pod is about to be assigned to, and spares that assignment a lookup.
+func (c *Cache) Chosen(id nodeset.ID) string {
+	c.chosen = c.nodes[id]
+	return c.chosen.Name
+}
+
 // node returns the entry for a name, whether or not the node exists.
 func (c *Cache) node(name string) *Node {
+	if n := c.chosen; n != nil && n.Exists() && n.Name == name {
+		return n
+	}
 	n := c.byName[name]
 	if n == nil {
 		n = &Node{Name: name}

@@ -105,7 +105,7 @@ func (a *attempt) place(id nodeset.ID) Decision {
 	if err != nil {
 		return a.errorDecision(err)
 	}
-	return Decision{Node: a.cluster.Node(id).Name, Reservations: reservations}
+	return Decision{Node: a.cluster.Chosen(id), Reservations: reservations}
 }
 
 // earlyFailure returns the decision for a pod that gets no node, whichever nodes would fit.

@@ -33,8 +33,9 @@ type nodeTree struct {
 // A cell is either a leaf with some nodes, or has two halves. It is never empty.
 type cell struct {
 	// bound is at least as good as any of the nodes with its Local points, for the search numbered boundIn.
-	bound   member
-	boundIn uint64
+	bound     member
+	boundIn   uint64
+	scannedIn uint64 // the last search that has scanned a leaf in the cell
 
 	halves  [2]*cell
 	bit     uint64             // of the key, which tells the halves apart; 0 for a leaf
@@ -219,14 +220,11 @@ func (c *cell) without(id nodeset.ID) *cell {
 
 // opened is told of each leaf that a search looks into. Only then is it worth narrowing ranges that have become too wide.
 func (t *nodeTree) opened(leaf *cell) {
-	if leaf.left <= len(leaf.members)/4 {
-		return
-	}
-	key := t.keys[leaf.members[0].node]
+	narrow, key := leaf.left > len(leaf.members)/4, t.keys[leaf.members[0].node]
 	for c := t.root; c != leaf; c = *c.half(key) {
-		c.stale = true
+		c.scannedIn, c.stale = t.searches, c.stale || narrow
 	}
-	leaf.stale, leaf.loose = true, true
+	leaf.stale, leaf.loose = leaf.stale || narrow, leaf.loose || narrow
 }
 
 // refresh brings the stale cells up to date.

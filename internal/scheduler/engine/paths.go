@@ -10,6 +10,8 @@ const (
 	levelsReused
 	cellPassedOver
 	leafScored
+	taintedPassedOver
+	cellOpenedAgain
 	diagnosedAsSets
 	preemptionDiagnosedAsSets
 	programKept
@@ -35,6 +37,8 @@ func (e *Engine) Paths() map[string]int {
 		levelsReused:              "sets of equal counts reused",
 		cellPassedOver:            "cell passed over",
 		leafScored:                "leaf scored beyond its best bound",
+		taintedPassedOver:         "tainted nodes passed over",
+		cellOpenedAgain:           "cell opened without a bound",
 		diagnosedAsSets:           "refusals counted as sets",
 		preemptionDiagnosedAsSets: "refusals without victims counted as sets",
 		programKept:               "program kept through a change to a node",

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"container/heap"
 	"math"
 	"slices"
 
@@ -104,46 +103,54 @@ func (a *attempt) cheapestPreemption(nodes []nodeset.ID) (best nodeset.ID, found
 			*e = a.lowerBound(id)
 		}
 		switch {
-		case e.kind == impossible || !wins(id):
-		case e.kind == exact:
-			best, found = id, true
-		default:
+		case e.kind == atLeast:
 			open = append(open, id)
+		case e.kind == exact && wins(id):
+			best, found = id, true
 		}
 	}
-	// The victims are worked out from the lowest bound up, until no bound can win.
-	h := &boundHeap{slices.DeleteFunc(open, func(id nodeset.ID) bool { return !wins(id) }), estimates, ranks}
-	for heap.Init(h); h.Len() > 0 && wins(h.nodes[0]); heap.Pop(h) {
-		id := h.nodes[0]
-		estimates[id] = a.exactCost(id)
-		if estimates[id].kind == exact && wins(id) {
-			best, found = id, true
+	// The victims are worked out from the lowest bound up, until no bound can win. The first few commonly settle it.
+	for batch := 16; len(open) > 0; batch *= 4 {
+		for _, id := range a.lowestEstimates(open, batch, estimates) {
+			if !wins(id) {
+				return best, found
+			}
+			estimates[id] = a.exactCost(id)
+			if estimates[id].kind == exact && wins(id) {
+				best, found = id, true
+			}
 		}
+		open = slices.DeleteFunc(open, func(id nodeset.ID) bool { return estimates[id].kind != atLeast || !wins(id) })
 	}
 	return best, found
 }
 
-// A boundHeap has the node with the lowest estimate first.
-type boundHeap struct {
-	nodes     []nodeset.ID
-	estimates []estimate
-	ranks     []uint32
-}
-
-func (h *boundHeap) Len() int { return len(h.nodes) }
-
-func (h *boundHeap) Less(i, j int) bool {
-	a, b := h.nodes[i], h.nodes[j]
-	return h.estimates[a].less(&h.estimates[b].cost, h.ranks[a] < h.ranks[b])
-}
-
-func (h *boundHeap) Swap(i, j int) { h.nodes[i], h.nodes[j] = h.nodes[j], h.nodes[i] }
-
-func (h *boundHeap) Push(id any) { h.nodes = append(h.nodes, id.(nodeset.ID)) }
-
-func (h *boundHeap) Pop() any {
-	h.nodes = h.nodes[:len(h.nodes)-1]
-	return nil
+// lowestEstimates returns, in order, so many of some nodes as have the lowest estimates. It compares most nodes only once.
+func (a *attempt) lowestEstimates(nodes []nodeset.ID, count int, estimates []estimate) []nodeset.ID {
+	ranks, lowest, last := a.cluster.NameRanks(), a.lowest[:0], none
+	trim := func() {
+		slices.SortFunc(lowest, func(x, y nodeset.ID) int {
+			if estimates[x].less(&estimates[y].cost, ranks[x] < ranks[y]) {
+				return -1
+			}
+			return +1
+		})
+		lowest = lowest[:min(len(lowest), count)]
+	}
+	// Nodes that joined later have younger pods, which cost less.
+	for _, id := range slices.Backward(nodes) {
+		if last != none && !estimates[id].less(&estimates[last].cost, ranks[id] < ranks[last]) {
+			continue
+		}
+		lowest = append(lowest, id)
+		if len(lowest) == 2*count {
+			trim()
+			last = lowest[count-1]
+		}
+	}
+	trim()
+	a.lowest = lowest
+	return lowest
 }
 
 // lowerBound is the cost of evicting only a node's least important pod.

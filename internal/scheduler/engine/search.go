@@ -59,7 +59,8 @@ func (a *attempt) bestBySearch(keepTies bool) (best nodeset.ID, fitting int) {
 	}
 	a.rate(feasible, fitting)
 	nodes := a.sets.Narrow(nil, nodeset.In(feasible))
-	if a.tree = nil; !a.few(fitting) {
+	a.tree = nil
+	if !a.few(fitting) {
 		a.tree = a.currentTree(fitting)
 	}
 	if a.tree == nil {
@@ -130,6 +131,7 @@ func (a *attempt) explore(nodes nodeset.Selection, top *cell, ratings []rating, 
 	}
 	if top.bit == taintedBit {
 		if _, found := a.sets.Narrow(nodes, nodeset.In(a.cluster.TaintedNodes())).First(); !found {
+			a.took[taintedPassedOver]++
 			top = top.halves[0]
 		}
 	}
@@ -231,7 +233,14 @@ func (a *attempt) boundEach(leaf *cell) (own []int64, common int64) {
 }
 
 // reach puts a cell in its place in the frontier, unless none of its nodes can win.
+// A cell in which the last search had to scan a leaf is very likely to be opened again, so its halves are reached at once.
 func (a *attempt) reach(c *cell, points int64) {
+	if c.bit != 0 && c.scannedIn+1 >= a.tree.searches {
+		a.took[cellOpenedAgain]++
+		a.reach(c.halves[0], points)
+		a.reach(c.halves[1], points)
+		return
+	}
 	bound := a.bound(c)
 	if !a.mayWin(bound.plus(points)) {
 		a.took[cellPassedOver]++

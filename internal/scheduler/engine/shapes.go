@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// keptShapes bounds the compiled shapes, besides those of unschedulable pods. One takes a few bits for each node.
+	// keptShapes bounds the compiled shapes, besides those of unschedulable pods. One takes up to a few bits for each node.
 	keptShapes = 4096
 	// keptTables bounds the shapes with tables. Those take up to 64 bytes for each node.
 	keptTables = 256

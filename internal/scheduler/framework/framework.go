@@ -68,8 +68,8 @@ const (
 // A Filter is one way in which a plugin can refuse a node.
 type Filter struct {
 	Predicate
-	Cause
 	Scope Scope
+	Cause
 	// Resolvable says that preemption may make the filter pass, except on the nodes that Unresolvable
 	// returns, if it is set. Upstream's statuses are Unschedulable and UnschedulableAndUnresolvable.
 	Resolvable   bool
