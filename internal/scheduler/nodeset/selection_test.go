@@ -8,29 +8,34 @@ import (
 	"github.com/berth-sched/berth/internal/scheduler/nodeset"
 )
 
-// The sets differ in length and in density, and the longest span several blocks.
+const limit = 10_000
+
+// randomSelection also says, for each node, whether a mask leaves it out. The sets differ in length and in density, and the longest span several blocks.
+func randomSelection(r *rand.Rand) (selection nodeset.Selection, excluded []bool) {
+	excluded = make([]bool, limit)
+	for i := range 1 + r.IntN(4) {
+		set, outside, size, share := nodeset.New(0), i > 0 && r.IntN(2) == 0, r.IntN(limit), []float64{0.001, 0.5, 0.999}[r.IntN(3)]
+		for id := range limit {
+			in := id < size && r.Float64() < share
+			if in {
+				set.Add(nodeset.ID(id))
+			}
+			excluded[id] = excluded[id] || in == outside
+		}
+		if outside {
+			selection = append(selection, nodeset.Outside(set))
+		} else {
+			selection = append(selection, nodeset.In(set))
+		}
+	}
+	return selection, excluded
+}
+
 func TestSelectionHasTheNodesThatMeetEveryMask(t *testing.T) {
-	const limit = 10_000
 	r := rand.New(rand.NewPCG(1, 2))
 	var pool nodeset.Pool
 	for round := range 200 {
-		var selection nodeset.Selection
-		excluded := make([]bool, limit)
-		for i := range 1 + r.IntN(4) {
-			set, outside, size, share := nodeset.New(0), i > 0 && r.IntN(2) == 0, r.IntN(limit), []float64{0.001, 0.5, 0.999}[r.IntN(3)]
-			for id := range limit {
-				in := id < size && r.Float64() < share
-				if in {
-					set.Add(nodeset.ID(id))
-				}
-				excluded[id] = excluded[id] || in == outside
-			}
-			if outside {
-				selection = append(selection, nodeset.Outside(set))
-			} else {
-				selection = append(selection, nodeset.In(set))
-			}
-		}
+		selection, excluded := randomSelection(r)
 		var want []nodeset.ID
 		for id := range nodeset.ID(limit) {
 			if selection.Has(id) == excluded[id] {
