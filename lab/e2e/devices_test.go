@@ -174,16 +174,24 @@ func TestAnAllocationThatComesLateTakesNoDeviceTwice(t *testing.T) {
 	c := sharedCluster(t)
 	c.addNodes(1, 4)
 	c.addGPUs(nil, 1)
-	p, late := c.proxy(), make(chan func() int, 1)
+	p, late, seenGone := c.proxy(), make(chan func() int, 1), make(chan struct{})
 	p.intercept(`PUT .*/resourceclaims/first/status`, func(w http.ResponseWriter, r *http.Request) {
 		late <- p.postpone(r)
-		c.remove("first") // so that nothing of the pod is left to hold the device
-		answer(w, http.StatusGatewayTimeout)
+		select {
+		case <-seenGone:
+			answer(w, http.StatusGatewayTimeout)
+		case <-r.Context().Done():
+		}
 	})
 	c.run(p.flag)
 	c.create(newPod("first", "1", c.claimGPU("first")))
 	deliver := receive(c, "an allocation", late)
-	c.await("the pod to go", func() bool { return !c.exists("first") })
+	c.remove("first") // so that nothing of the pod is left to hold the device
+	// If berth heard of the timeout while it still had the pod, it would void the request and free the device.
+	// Its watch is in order, so it has seen the deletion once it has refused a later pod.
+	c.create(newPod("later", "100"))
+	c.awaitMessage("later", "Insufficient cpu")
+	close(seenGone)
 	c.create(newPod("second", "1", c.claimGPU("second")))
 	c.awaitMessage("second", "cannot allocate all claims")
 	c.want("the late request", deliver(), http.StatusOK)

@@ -69,6 +69,12 @@ func (c *cluster) proxy() *proxy {
 			return
 		}
 		r.Header.Del("Authorization")
+		// Over HTTP/1.1 a server notices that its client has gone only once it has read the request.
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		p.handlerFor(r).ServeHTTP(w, r)
 	}))
 	server.EnableHTTP2, server.Config.ErrorLog = true, forward.ErrorLog
