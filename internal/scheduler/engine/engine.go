@@ -17,7 +17,7 @@
 //
 //   - engine.go: objects in, and the states of a pod
 //   - queue.go: the active queue; unschedulable.go: the pods that were refused; requeue.go: when they are requeued
-//   - decide.go: one attempt, with filter.go and score.go. search.go (with filtersets.go and nodetree.go)
+//   - decide.go: one attempt, with filter.go and score.go. search.go (with filtersets.go, search_tree.go and nodetree.go)
 //     and ranking.go (with classes.go) find the best node quickly
 //   - postfilter.go, diagnosis.go, preemption*.go and failure.go: when no node fits
 //   - podgroup*.go: pods that are scheduled together. podgroups.go says which file does what
