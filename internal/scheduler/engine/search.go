@@ -15,7 +15,7 @@ import (
 // The filters cut down a set of nodes, 64 at a step (filtersets.go). Each Shared scorer
 // then rates that set, part by part. The search goes through the combinations of their
 // parts, the best first, and within each down a nodeTree. It passes over whatever cannot
-// beat the best node so far, and so commonly bounds a few hundred nodes and scores two or three.
+// beat the best node so far, and so commonly bounds a few hundred nodes and scores about ten.
 type search struct {
 	sets         nodeset.Pool
 	trees        []*nodeTree
