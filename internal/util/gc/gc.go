@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"time"
 )
 
@@ -15,12 +16,15 @@ const (
 	leastPercent = 25
 )
 
+var hugePages sync.Once
+
 // Pace lets the heap grow by leastGrowth between two collections, or by leastPercent if that is more,
-// until stop is called. It does nothing if the user has set GOGC.
+// until stop is called. Its first call also asks for huge pages. It does nothing if the user has set GOGC.
 func Pace() (stop func()) {
 	if os.Getenv("GOGC") != "" {
 		return func() {}
 	}
+	hugePages.Do(useHugePages)
 	stopped := make(chan struct{})
 	go func() {
 		const defaultPercent = 100
