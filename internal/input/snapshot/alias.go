@@ -67,17 +67,13 @@ func (f *file) resolveAliases(table aliasTable, shared *shared) {
 		words.add(alias, value)
 	}
 	// What replicas share is changed once, and is not theirs meanwhile.
-	all, models, statuses, nothing := slices.Clone(f.objects), sets.New[*v1.Pod](), sets.New[*containerStatuses](), &v1.Pod{}
+	all, models, nothing := slices.Clone(f.objects), sets.New[*v1.Pod](), &modelStatus{}
 	for _, r := range f.replicas {
-		models.Insert(r.model)
-		statuses.Insert(r.statuses)
-		replica{r.pod, nothing, &containerStatuses{}}.share()
+		models.Insert(r.model, &r.status.Pod)
+		replica{r.pod, &nothing.Pod, nothing}.share()
 	}
 	for model := range models {
 		all = append(all, model)
-	}
-	for s := range statuses {
-		all = append(all, &v1.Pod{Status: v1.PodStatus{ContainerStatuses: s.regular, InitContainerStatuses: s.init}})
 	}
 	parallel.Map(slices.Values(all), func(obj runtime.Object) struct{} {
 		words.replaceIn(obj)

@@ -4,10 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -15,38 +12,7 @@ import (
 	"github.com/berth-sched/berth/internal/kube"
 )
 
-var (
-	lenient = manifest.Lenient()
-	// bulkyParts does not build the bulky parts of a pod that Trim would drop.
-	bulkyParts = json.JoinUnmarshalers(
-		skip[[]v1.EnvVar](),
-		skip[[]v1.EnvFromSource](),
-		skip[v1.ProjectedVolumeSource](), // not the pointer: a volume with no source is an emptyDir
-		skip[*v1.ContainerStateRunning](),
-		skip[[]v1.VolumeMountStatus](),
-		skip[[]v1.PodIP](),
-		skip[[]v1.HostIP](),
-		skip[*v1.ContainerUser](),
-		json.UnmarshalFunc(unmarshalTime),
-	)
-	skipBulky = manifest.Lenient(bulkyParts)
-)
-
-func skip[T any]() *json.Unmarshalers {
-	return json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, _ *T) error {
-		_, err := decoder.ReadValue()
-		return err
-	})
-}
-
-// unmarshalTime spares each of a pod's times a JSON decoder of its own.
-func unmarshalTime(text []byte, into *metav1.Time) error {
-	err := into.Time.UnmarshalJSON(text)
-	if !into.IsZero() {
-		into.Time = into.Local()
-	}
-	return err
-}
+var lenient = manifest.Lenient()
 
 // decoded is what became of one entry: an object, errors, or for another kind nothing.
 type decoded struct {
@@ -64,9 +30,10 @@ type decoder struct {
 	replicas *replicaDecoder
 }
 
-func newDecoder(s *Snapshot) decoder { return decoder{s, newReplicaDecoder(s)} }
+func newDecoder(s *Snapshot) decoder { return decoder{s, &replicaDecoder{snapshot: s}} }
 
 func (d decoder) decode(entry manifest.Entry) decoded {
+	defer entry.Release()
 	written := entry.Type.GroupVersionKind()
 	kind := kindOf(written.GroupKind())
 	if d.snapshot.Custom[written.GroupKind()] != nil {
@@ -77,7 +44,6 @@ func (d decoder) decode(entry manifest.Entry) decoded {
 	}
 	if kind.Name == kube.KindPod && d.snapshot.wanted.Pod.IsEmpty() {
 		if result, ok := d.replicas.decode(kind, entry.JSON); ok {
-			entry.Release()
 			return result
 		}
 	}

@@ -10,7 +10,8 @@
 //   - Digests, revision hashes and addresses are real in memory, and aliases in a file (alias*.go).
 //     The file also holds their table, encrypted with a key that it does not hold (key.go).
 //
-// read.go, folder.go and merge.go read files and folders, decode.go and replicas.go their objects, and write.go and file.go write a file.
+// read.go, folder.go and merge.go read files and folders, decode.go, replicas.go and podtext.go their objects,
+// and write.go and file.go write a file.
 package snapshot
 
 import (

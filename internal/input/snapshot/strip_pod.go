@@ -1,10 +1,6 @@
 package snapshot
 
-import (
-	"reflect"
-
-	v1 "k8s.io/api/core/v1"
-)
+import v1 "k8s.io/api/core/v1"
 
 func trimTemplate(template *v1.PodTemplateSpec) {
 	trimMeta(&template.ObjectMeta)
@@ -142,13 +138,6 @@ func keptContainerStatus(s v1.ContainerStatus) (v1.ContainerStatus, bool) {
 		Resources:          s.Resources,
 		AllocatedResources: s.AllocatedResources,
 	}, true
-}
-
-// sameKeptStatus compares the fields that keptContainerStatus keeps.
-func sameKeptStatus(a, b v1.ContainerStatus) bool {
-	return a.Name == b.Name && a.Ready == b.Ready && a.RestartCount == b.RestartCount &&
-		reflect.DeepEqual(a.State.Waiting, b.State.Waiting) && reflect.DeepEqual(a.State.Terminated, b.State.Terminated) &&
-		reflect.DeepEqual(a.Resources, b.Resources) && reflect.DeepEqual(a.AllocatedResources, b.AllocatedResources)
 }
 
 // keptState keeps why a container does not run, in one word. The messages quote the container's output.
