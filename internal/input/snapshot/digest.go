@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"maps"
 	"reflect"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -88,9 +89,10 @@ func digestAsWritten(obj runtime.Object) string {
 }
 
 // droppedPart is a template less what every snapshot has of it, so that there is only
-// one list of the fields to keep.
+// one list of the fields to keep. The result shares memory with the template.
 func droppedPart(template *v1.PodTemplateSpec) *v1.PodTemplateSpec {
-	dropped, kept := template.DeepCopy(), template.DeepCopy()
+	dropped, kept := new(*template), template.DeepCopy()
+	dropped.Annotations, dropped.Spec.Volumes = maps.Clone(template.Annotations), slices.Clone(template.Spec.Volumes)
 	trimTemplate(kept)
 	dropOptional(&kept.ObjectMeta, &kept.Spec)
 

@@ -20,6 +20,7 @@ type podText struct {
 
 	source  []byte
 	copied  int64 // how much of source has been added to common
+	input   bytes.Buffer
 	decoder jsontext.Decoder
 }
 
@@ -90,7 +91,8 @@ func (p *podText) divide(pod []byte) error {
 	for i := range p.own {
 		p.own[i] = p.own[i][:0]
 	}
-	p.decoder.Reset(bytes.NewBuffer(pod), lenient)
+	p.input = *bytes.NewBuffer(pod)
+	p.decoder.Reset(&p.input, lenient)
 	err := p.readValue(ownFields)
 	p.catchUp()
 	p.renameTokenVolume()

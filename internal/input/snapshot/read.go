@@ -203,16 +203,19 @@ func (r *reader) skip(path string, start []byte) bool {
 
 func (r *reader) decodeFile(f *file, text io.Reader) error {
 	var fatal, errs manifest.Errors
-	results := parallel.Map(f.items(manifest.Entries(f.name, text), &r.entries, &fatal), newDecoder(r.snapshot).decode)
-	f.objects, f.replicas = make([]runtime.Object, 0, len(results)), make([]replica, 0, len(results))
-	for _, result := range results {
-		if result.replica.pod != nil {
-			f.replicas = append(f.replicas, result.replica)
+	before := r.entries
+	batches := parallel.MapInBatches(f.items(manifest.Entries(f.name, text), &r.entries, &fatal), newDecoder(r.snapshot).decode)
+	f.objects, f.replicas = make([]runtime.Object, 0, r.entries-before), make([]replica, 0, r.entries-before)
+	for _, batch := range batches {
+		for _, result := range batch {
+			if result.replica.pod != nil {
+				f.replicas = append(f.replicas, result.replica)
+			}
+			if result.object != nil {
+				f.objects = append(f.objects, result.object)
+			}
+			errs, f.stripped = append(errs, result.errs...), f.stripped || result.stripped
 		}
-		if result.object != nil {
-			f.objects = append(f.objects, result.object)
-		}
-		errs, f.stripped = append(errs, result.errs...), f.stripped || result.stripped
 	}
 	switch {
 	case fatal != nil: // errors in single objects probably follow from this one

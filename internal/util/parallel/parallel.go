@@ -14,6 +14,11 @@ const batchSize = 64
 // Map returns f of each value, in the order of values. It draws values only a
 // few batches ahead of f, so a long sequence is never held in memory.
 func Map[T, R any](values iter.Seq[T], f func(T) R) []R {
+	return slices.Concat(MapInBatches(values, f)...)
+}
+
+// MapInBatches is [Map] without joining the results, which takes their memory again.
+func MapInBatches[T, R any](values iter.Seq[T], f func(T) R) [][]R {
 	type batch struct {
 		values  []T
 		results []R
@@ -53,5 +58,5 @@ func Map[T, R any](values iter.Seq[T], f func(T) R) []R {
 	send()
 	close(work)
 	workers.Wait()
-	return slices.Concat(results...)
+	return results
 }
