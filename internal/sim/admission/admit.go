@@ -113,8 +113,8 @@ func (a *Admitter) Set(obj runtime.Object) {
 	}
 }
 
-// LoadPod is a quicker Set, for a pod whose name is new.
-func (a *Admitter) LoadPod(pod *v1.Pod) {
+// AddPod is a quicker Set, for a pod whose name is new.
+func (a *Admitter) AddPod(pod *v1.Pod) {
 	if ns := a.namespace(pod.Namespace); len(ns.quotas) == 0 {
 		ns.unindexed = append(ns.unindexed, pod)
 	} else {

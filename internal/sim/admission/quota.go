@@ -20,7 +20,7 @@ import (
 type quotaUsage struct {
 	quotas  map[string]*trackedQuota
 	objects map[objectKey]metav1.Object
-	// unindexed are a snapshot's pods that are not among the objects yet, as most plans never look for one. No quota counts them.
+	// unindexed are pods that have been added and are not among the objects yet, as most plans never look for one. No quota counts them.
 	unindexed []*v1.Pod
 	// terminating are those of the objects that are pods being deleted.
 	terminating map[objectKey]*v1.Pod

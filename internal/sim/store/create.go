@@ -70,7 +70,7 @@ func (s *Store) PutNew(value kube.Object) {
 // NewPod returns the record of the pod that was last admitted. It stores nothing.
 func (s *Store) NewPod(value *v1.Pod, source string) *Pod {
 	p := &Pod{Pod: value, Serial: s.serial, Source: source, Changed: true}
-	s.resolveOwner(p)
+	p.setOwnership(s.ownershipOf(value))
 	return p
 }
 

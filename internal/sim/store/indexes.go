@@ -25,7 +25,7 @@ type indexes struct {
 	// pods are at first in the order of the snapshot, and so of their memory, which makes going through them several times quicker.
 	pods     []*Pod
 	podSlots map[types.NamespacedName]int
-	onNode   PodIndex[string]
+	onNode   map[string]NodePods
 	// waiting holds the pods that have yet to start.
 	waiting PodSet
 	// newWaiting holds those of them whose serial is above oldSerial.
@@ -33,8 +33,8 @@ type indexes struct {
 	oldSerial  int
 	// controlled holds the pods of each controller, and under the zero Ref those without one.
 	controlled map[kube.Ref]*ControlledPods
-	// replicas counts the pods of each workload.
-	replicas map[kube.Ref]result.Replicas
+	// replicas counts the pods of each workload. Pods point to its values and to those of controlled, so none is ever removed.
+	replicas map[kube.Ref]*result.Replicas
 }
 
 // ControlledPods is the pods of one controller. It is only to be read.
@@ -52,12 +52,12 @@ func newIndexes(size int) indexes {
 		zoneSizes:   map[Zone]int{},
 		pods:        make([]*Pod, 0, size),
 		podSlots:    make(map[types.NamespacedName]int, size),
-		onNode:      PodIndex[string]{},
+		onNode:      map[string]NodePods{},
 		waiting:     PodSet{},
 		newWaiting:  PodSet{},
 		oldSerial:   math.MaxInt,
 		controlled:  map[kube.Ref]*ControlledPods{},
-		replicas:    map[kube.Ref]result.Replicas{},
+		replicas:    map[kube.Ref]*result.Replicas{},
 	}
 }
 
@@ -97,7 +97,11 @@ func (s *Store) countObject(o *Object, delta int) {
 
 func (s *Store) countPod(p *Pod, delta int) {
 	if p.Bound() {
-		s.onNode.Count(p.Node(), p, delta)
+		if pods := s.onNode[p.Node()].counted(p, delta); len(pods) > 0 {
+			s.onNode[p.Node()] = pods
+		} else {
+			delete(s.onNode, p.Node())
+		}
 	}
 	if p.Waiting() {
 		s.waiting.count(p, delta)
@@ -105,7 +109,7 @@ func (s *Store) countPod(p *Pod, delta int) {
 			s.newWaiting.count(p, delta)
 		}
 	}
-	controlled, replicas := s.ControlledBy(p.Owner), s.replicas[p.Workload]
+	controlled, replicas := p.controlled, p.replicas
 	controlled.Pods.count(p, delta)
 	switch {
 	case p.Finished():
@@ -125,10 +129,5 @@ func (s *Store) countPod(p *Pod, delta int) {
 	}
 	if p.Serving() {
 		controlled.Serving += delta
-	}
-	if replicas == (result.Replicas{}) {
-		delete(s.replicas, p.Workload)
-	} else {
-		s.replicas[p.Workload] = replicas
 	}
 }

@@ -106,13 +106,21 @@ func MadeUpUID(ref kube.Ref) types.UID { return types.UID(ref.Namespace + "/" + 
 
 // LoadPods ends the loading of a snapshot. It fills in the phases and readiness that a hand-written one leaves out.
 func (s *Store) LoadPods(pods []*v1.Pod) {
+	// Replicas share the memory of their owner reference, which is thus looked up once.
+	known := map[*metav1.OwnerReference]*ownership{}
 	for _, pod := range pods {
-		s.loadPod(pod)
+		controller := metav1.GetControllerOfNoCopy(pod)
+		owners := known[controller]
+		if owners == nil || controller == nil || owners.Owner.Namespace != pod.Namespace {
+			owners = s.ownershipOf(pod)
+			known[controller] = owners
+		}
+		s.loadPod(pod, owners)
 	}
 	s.Admitter.RestoreQuotaUsage()
 }
 
-func (s *Store) loadPod(value *v1.Pod) {
+func (s *Store) loadPod(value *v1.Pod, owners *ownership) {
 	if value.Status.Phase == "" {
 		value.Status.Phase = v1.PodPending
 		if value.Spec.NodeName != "" {
@@ -123,8 +131,8 @@ func (s *Store) loadPod(value *v1.Pod) {
 		value.Status.Conditions = append(slices.Clip(value.Status.Conditions), v1.PodCondition{Type: v1.PodReady, Status: v1.ConditionTrue})
 	}
 	s.serial++
-	p := s.NewPod(value, "")
-	p.Changed = false
+	p := &Pod{Pod: value, Serial: s.serial}
+	p.setOwnership(owners)
 	p.Ready = p.Running() && kube.IsReady(value)
 	p.Available, p.NeverReady = p.Ready, p.Running() && !p.Ready && !s.down[p.Node()]
 	if duplicate := s.Pod(p.Ref()); duplicate != nil {

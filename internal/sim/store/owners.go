@@ -11,6 +11,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-sched/berth/internal/kube"
 	"github.com/berth-sched/berth/internal/sim/result"
@@ -84,20 +85,26 @@ func (s *Store) PodsOf(workload kube.Ref) []*Pod {
 }
 
 // ReplicasOf counts a workload's pods.
-func (s *Store) ReplicasOf(workload kube.Ref) result.Replicas { return s.replicas[workload] }
+func (s *Store) ReplicasOf(workload kube.Ref) result.Replicas {
+	return ptr.Deref(s.replicas[workload], result.Replicas{})
+}
 
 // WorkloadOf returns a pod's topmost owner, or the pod itself if it has none. The pod need not be stored.
 func (s *Store) WorkloadOf(value *v1.Pod) kube.Ref {
-	p := Pod{Pod: value}
-	s.resolveOwner(&p)
-	return p.Workload
+	owner := kube.ControllerOf(value)
+	if owner.Kind == kube.KindReplicaSet {
+		if set := s.Get(owner); set != nil {
+			return set.Workload()
+		}
+	}
+	return cmp.Or(owner, PodRef(value))
 }
 
 // SetOwners stores a pod with other owner references. With its own, it looks up their object again.
 func (s *Store) SetOwners(p *Pod, owners []metav1.OwnerReference) {
 	now := p.Edit()
 	now.OwnerReferences = owners
-	s.resolveOwner(now)
+	now.setOwnership(s.ownershipOf(now.Pod))
 	s.PutPod(p, now)
 }
 
@@ -111,15 +118,15 @@ func (s *Store) SetReplicaSetOwners(set *Object, owners []metav1.OwnerReference)
 	}
 }
 
-// resolveOwner sets what follows from the owner references of a pod that is not stored yet.
-func (s *Store) resolveOwner(p *Pod) {
-	p.Owner = kube.ControllerOf(p.Pod)
-	p.Workload = cmp.Or(p.Owner, p.Ref())
-	owner := s.Get(p.Owner)
-	p.UnknownOwner = p.Owner != kube.Ref{} && (owner == nil || !OwnsPods(p.Owner.Kind))
-	if owner != nil && p.Owner.Kind == kube.KindReplicaSet {
-		p.Workload = owner.Workload()
+func (s *Store) ownershipOf(value *v1.Pod) *ownership {
+	o := &ownership{Owner: kube.ControllerOf(value), Workload: s.WorkloadOf(value)}
+	o.unknown = o.Owner != kube.Ref{} && (s.Get(o.Owner) == nil || !OwnsPods(o.Owner.Kind))
+	o.controlled, o.replicas = s.ControlledBy(o.Owner), s.replicas[o.Workload]
+	if o.replicas == nil {
+		o.replicas = &result.Replicas{}
+		s.replicas[o.Workload] = o.replicas
 	}
+	return o
 }
 
 // OrdinalOf returns the number that follows the prefix in the name of a StatefulSet's pod or claim.

@@ -10,15 +10,15 @@ import (
 
 	"github.com/berth-sched/berth/internal/kube"
 	"github.com/berth-sched/berth/internal/sim/admission"
+	"github.com/berth-sched/berth/internal/sim/result"
 )
 
 // Pod is a stored pod, with what the simulation remembers of it. It is never changed once stored.
 type Pod struct {
 	*v1.Pod
+	*ownership
 	// Serial numbers pods in the order of their creation. A changed copy keeps it.
 	Serial int
-	// Owner is the pod's controller, or the zero Ref. Workload is its topmost owner, or the pod itself.
-	Owner, Workload kube.Ref
 	// Source is the file and line that it was applied from.
 	Source string
 	// Rejection is set if its kubelet has rejected it in this simulation.
@@ -32,6 +32,20 @@ type Pod struct {
 	// Changed is false for a pod that is just as the snapshot had it.
 	Changed bool
 }
+
+// ownership is what follows from a pod's owner references. Pods may share it, so it is never changed.
+type ownership struct {
+	// Owner is the pod's controller, or the zero Ref. Workload is its topmost owner, or the pod itself.
+	Owner, Workload kube.Ref
+	// unknown is what a pod's UnknownOwner starts as.
+	unknown bool
+
+	// controlled and replicas are where the store counts the pods of Owner and of Workload.
+	controlled *ControlledPods
+	replicas   *result.Replicas
+}
+
+func (p *Pod) setOwnership(o *ownership) { p.ownership, p.UnknownOwner = o, o.unknown }
 
 // Ref returns the reference to the pod.
 func (p *Pod) Ref() kube.Ref { return PodRef(p.Pod) }

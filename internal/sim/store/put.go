@@ -20,7 +20,7 @@ func (s *Store) PutPod(old, now *Pod) {
 	versions := [...]*Pod{old, now}
 	for _, p := range versions {
 		if p != nil {
-			s.Recorder.WillChange(p.Workload, s.replicas[p.Workload])
+			s.Recorder.WillChange(p.Workload, *p.replicas)
 		}
 	}
 	s.setPod(old, now)
@@ -30,7 +30,7 @@ func (s *Store) PutPod(old, now *Pod) {
 	s.progress++
 	for _, p := range versions {
 		if p != nil {
-			s.Recorder.DidChange(p.Workload, s.replicas[p.Workload])
+			s.Recorder.DidChange(p.Workload, *p.replicas)
 		}
 	}
 	for _, f := range s.podChanged {
@@ -98,9 +98,9 @@ func (s *Store) indexPod(old, now *Pod) {
 	switch {
 	case now == nil:
 		s.Admitter.Remove(old.Pod)
-	case old == nil && !now.Changed:
-		s.Admitter.LoadPod(now.Pod)
-	case old == nil || old.Pod != now.Pod:
+	case old == nil:
+		s.Admitter.AddPod(now.Pod)
+	case old.Pod != now.Pod:
 		s.Admitter.Set(now.Pod)
 	}
 	for _, f := range s.podIndexes {

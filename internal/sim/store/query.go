@@ -104,8 +104,8 @@ func (s *Store) PodsByName() []*Pod {
 	return pods
 }
 
-// PodsOn returns the pods that are bound to a node.
-func (s *Store) PodsOn(node string) PodSet { return s.onNode[node] }
+// PodsOn returns the pods that are bound to a node. They are good until one of them changes.
+func (s *Store) PodsOn(node string) NodePods { return s.onNode[node] }
 
 // WaitingPods returns the pods that have yet to start.
 func (s *Store) WaitingPods() PodSet { return s.waiting }

@@ -12,9 +12,7 @@ import (
 type PodSet map[int]*Pod
 
 // Sorted returns the pods, oldest first. The caller may change the set while going through them.
-func (s PodSet) Sorted() []*Pod {
-	return slices.SortedFunc(maps.Values(s), func(a, b *Pod) int { return cmp.Compare(a.Serial, b.Serial) })
-}
+func (s PodSet) Sorted() []*Pod { return slices.SortedFunc(maps.Values(s), bySerial) }
 
 func (s PodSet) count(p *Pod, delta int) {
 	if delta > 0 {
@@ -23,6 +21,28 @@ func (s PodSet) count(p *Pod, delta int) {
 		delete(s, p.Serial)
 	}
 }
+
+// NodePods holds the pods of one node, oldest first. They are few, and take a fraction of the memory of a [PodSet].
+type NodePods []*Pod
+
+// Sorted returns a copy, so that the caller may change pods while going through them.
+func (n NodePods) Sorted() []*Pod { return slices.Clone(n) }
+
+func (n NodePods) counted(p *Pod, delta int) NodePods {
+	if delta > 0 && (len(n) == 0 || n[len(n)-1].Serial < p.Serial) {
+		return append(n, p)
+	}
+	i, found := slices.BinarySearchFunc(n, p, bySerial)
+	if found {
+		n = slices.Delete(n, i, i+1)
+	}
+	if delta > 0 {
+		n = slices.Insert(n, i, p)
+	}
+	return n
+}
+
+func bySerial(a, b *Pod) int { return cmp.Compare(a.Serial, b.Serial) }
 
 // PodIndex holds a set of pods for each key that has any.
 type PodIndex[K comparable] map[K]PodSet

@@ -84,7 +84,7 @@ func (s *Store) updatePod(old *Pod, value *v1.Pod, source string) {
 	if owner := s.Get(kube.ControllerOf(value)); owner != nil && OwnsPods(owner.Ref.Kind) && owner.Selects(old) && !owner.Selects(now) {
 		value.OwnerReferences = nil
 	}
-	s.resolveOwner(now)
+	now.setOwnership(s.ownershipOf(now.Pod))
 	s.PutPod(old, now)
 	if now.Active() && now.Bound() {
 		s.Resync(now)
