@@ -124,17 +124,6 @@ func (c *Cluster) PodsOn(node string) []*v1.Pod {
 	return pods
 }
 
-// UnsortedPodsOn is like PodsOn, in no fixed order.
-func (c *Cluster) UnsortedPodsOn(node string) iter.Seq[*v1.Pod] {
-	return func(yield func(*v1.Pod) bool) {
-		for _, p := range c.store.PodsOn(node) {
-			if !yield(p.Pod) {
-				return
-			}
-		}
-	}
-}
-
 // WorkloadOf returns a pod's topmost owner, or the pod itself if it has none. The pod need not be stored.
 func (c *Cluster) WorkloadOf(pod *v1.Pod) kube.Ref { return c.store.WorkloadOf(pod) }
 

@@ -133,9 +133,13 @@ func runs(pod result.Pod) bool { return pod.Phase == v1.PodRunning && !pod.Termi
 // runningPods returns them by workload.
 func (c *checker) runningPods() map[kube.Ref][]*v1.Pod {
 	pods := map[kube.Ref][]*v1.Pod{}
-	for _, pod := range c.Result.Pods {
+	var adjacent []*v1.Pod // replicas mostly follow each other
+	for i, pod := range c.Result.Pods {
 		if runs(pod) {
-			pods[pod.Workload] = append(pods[pod.Workload], pod.Object)
+			adjacent = append(adjacent, pod.Object)
+		}
+		if i+1 == len(c.Result.Pods) || c.Result.Pods[i+1].Workload != pod.Workload {
+			pods[pod.Workload], adjacent = append(pods[pod.Workload], adjacent...), adjacent[:0]
 		}
 	}
 	return pods

@@ -71,19 +71,13 @@ func (c *checker) largestBursts() map[string]burst {
 		workload kube.Ref
 		node     string
 	}
-	moved, candidate := setOf(c.moved), map[string]bool{}
+	moved, candidates := setOf(c.moved), c.mayBeOvercommitted()
 	sums, largest := map[place]float64{}, map[string]burst{}
 	for _, pod := range c.Result.Pods {
-		if !pod.Changed && !c.unchanged || !runs(pod) {
+		if !pod.Changed && !c.unchanged || !runs(pod) || !candidates[pod.Object.Spec.NodeName] || !moved[pod.Workload] {
 			continue
 		}
 		at := place{pod.Workload, pod.Object.Spec.NodeName}
-		if _, known := candidate[at.node]; !known {
-			candidate[at.node] = mayBeOvercommitted(c.Cluster, at.node)
-		}
-		if !candidate[at.node] || !moved[pod.Workload] {
-			continue
-		}
 		limit := memoryLimit(pod.Object)
 		if limit == 0 {
 			continue
@@ -96,23 +90,33 @@ func (c *checker) largestBursts() map[string]burst {
 	return largest
 }
 
-// mayBeOvercommitted adds up every limit that is written on a node. That is never less than
+// mayBeOvercommitted adds up every limit that is written on each node. That is never less than
 // what counts, and spares most nodes the exact sum, which makes several maps for each pod.
-func mayBeOvercommitted(c *sim.Cluster, name string) bool {
-	total := 0.0
-	for pod := range c.UnsortedPodsOn(name) {
-		total += memoryIn(pod.Spec.Overhead)
-		if pod.Spec.Resources != nil {
-			total += memoryIn(pod.Spec.Resources.Limits)
-		}
-		for _, list := range [][]v1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-			for i := range list {
-				total += memoryIn(list[i].Resources.Limits)
-			}
+func (c *checker) mayBeOvercommitted() map[string]bool {
+	totals := map[string]float64{}
+	for _, pod := range c.Result.Pods {
+		totals[pod.Object.Spec.NodeName] += writtenLimits(&pod.Object.Spec)
+	}
+	nodes := map[string]bool{}
+	for name, total := range totals {
+		if node := c.Cluster.Node(name); node != nil && total > mostOvercommit*memoryIn(node.Status.Allocatable) {
+			nodes[name] = true
 		}
 	}
-	node := c.Node(name)
-	return node != nil && total > mostOvercommit*memoryIn(node.Status.Allocatable)
+	return nodes
+}
+
+func writtenLimits(spec *v1.PodSpec) float64 {
+	total := memoryIn(spec.Overhead)
+	if spec.Resources != nil {
+		total += memoryIn(spec.Resources.Limits)
+	}
+	for _, list := range [][]v1.Container{spec.InitContainers, spec.Containers} {
+		for i := range list {
+			total += memoryIn(list[i].Resources.Limits)
+		}
+	}
+	return total
 }
 
 func limitsOn(c *sim.Cluster, node string) float64 {
