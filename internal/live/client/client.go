@@ -49,6 +49,8 @@ func New(config *rest.Config, opts Options) (*Client, error) {
 	config.AcceptContentTypes = cmp.Or(opts.AcceptContentTypes, config.ContentType+","+runtime.ContentTypeJSON)
 	config.UserAgent = cmp.Or(config.UserAgent, rest.DefaultKubernetesUserAgent())
 	config.Timeout = 0 // it would cut watches short
+	// A watch that starts with a list would stay compressed, and the server would pay for that at every change.
+	config.DisableCompression = true
 	config.QPS, config.RateLimiter = -1, nil
 	if opts.Limiter != nil {
 		config.RateLimiter = opts.Limiter

@@ -58,3 +58,19 @@ func TestBindingsKeepAConnectionEach(t *testing.T) {
 		t.Errorf("two bursts and a ping took %d connections of HTTP/1.1 and %d of HTTP/2, want %d and 1", own, shared, bindings)
 	}
 }
+
+func TestNoResponseIsCompressed(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if encoding := r.Header.Get("Accept-Encoding"); encoding != "" {
+			http.Error(w, "the client accepts "+encoding, http.StatusBadRequest)
+		}
+	}))
+	defer server.Close()
+	c, err := client.New(&rest.Config{Host: server.URL, TLSClientConfig: rest.TLSClientConfig{Insecure: true}}, client.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := c.Ping(t.Context()); err != nil {
+		t.Error(err)
+	}
+}

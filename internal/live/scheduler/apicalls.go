@@ -43,6 +43,8 @@ type callQueues struct {
 
 	// launch sends a call that has started, and has the loop finish it.
 	launch func(context.Context, *callQueue, apiCall)
+	// idleSenders is read by each goroutine that has sent a call and waits for another.
+	idleSenders chan func()
 	// callDropped is set when a call was no longer wanted, which may have queued a pod or another call.
 	callDropped bool
 	// statusPassedOver counts the calls of the bind queue since the last of the status queue.
@@ -124,12 +126,29 @@ func (s *scheduler) startNext(q *callQueue) apiCall {
 }
 
 func (s *scheduler) sendInBackground(ctx context.Context, q *callQueue, call apiCall) {
-	go func() {
+	send := func() {
 		began := s.clock.Now()
 		err := call.send(ctx)
 		s.metrics.called(call.callType(), err, s.clock.Since(began))
 		s.post(func() { q.finish(call, err) })
-	}()
+	}
+	select {
+	case s.idleSenders <- send:
+	default:
+		go s.keepSending(send)
+	}
+}
+
+// keepSending outlasts its first call, as a new goroutine would have to grow its stack for each request.
+func (s *scheduler) keepSending(send func()) {
+	for {
+		send()
+		select {
+		case send = <-s.idleSenders:
+		case <-s.ended:
+			return
+		}
+	}
 }
 
 func (c *callQueues) allQueues() []*callQueue {

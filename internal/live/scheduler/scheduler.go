@@ -126,7 +126,7 @@ func newScheduler(opts Options) *scheduler {
 		quarantined:        map[types.UID]time.Time{},
 	}
 	s.ruleFields = custom.FieldsOf(opts.Profiles).Without(snapshot.AlwaysKept())
-	s.launch = s.sendInBackground
+	s.launch, s.idleSenders = s.sendInBackground, make(chan func())
 	s.lastTick.Store(new(s.clock.Now()))
 	return s
 }
