@@ -17,4 +17,4 @@ func (c *Cache) ReadNodeObjects() {
 }
 
 // Structure is read by every program. It stands for the namespaces, the device classes, and which resources any node offers.
-func (c *Cache) Structure() *nodeset.Generation { return &c.structure }
+func (c *Cache) Structure() nodeset.Generation { return c.structure }

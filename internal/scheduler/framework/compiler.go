@@ -27,7 +27,7 @@ type Compiler struct {
 func Compile(c *cache.Cache, shape *cache.Shape, profile *Profile) *Program {
 	nodes := c.AllNodes()
 	cc := &Compiler{
-		Program:          &Program{Profile: profile, cluster: c, epoch: c.Epoch(), structure: *c.Structure()},
+		Program:          &Program{Profile: profile, cluster: c, epoch: c.Epoch(), structure: c.Structure()},
 		All:              nodes,
 		Cluster:          c,
 		Shape:            shape,
@@ -172,14 +172,9 @@ func (cc *Compiler) Counter(q cache.Query) *cache.Counter {
 // DomainCounts returns a counter's sums by topology domain, which last as long as the program, and makes
 // them a trait of the next Shared part that is added.
 func (cc *Compiler) DomainCounts(k *cache.Counter, key cache.TopologyKey, eligible nodeset.Set) *cache.DomainCounts {
-	var counts *cache.DomainCounts
-	cc.Follow(func() bool {
-		if counts == nil {
-			counts = cc.Cluster.HoldDomainCounts(k, key, eligible)
-			return true
-		}
-		return cc.Cluster.CatchUp(counts, eligible)
-	})
+	cluster := cc.Cluster
+	counts := unnoticed(cc, func() *cache.DomainCounts { return cluster.HoldDomainCounts(k, key, eligible) })
+	cc.follow(func() bool { return cluster.CatchUp(counts, eligible) })
 	cc.domainCounts = append(cc.domainCounts, counts)
 	cc.Traits = append(cc.Traits, Trait{Counts: counts})
 	return counts

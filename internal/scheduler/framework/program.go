@@ -68,7 +68,7 @@ type Program struct {
 
 // CatchUp brings the program up to date with the changes to nodes. If it reports false, the program is of no further use.
 func (p *Program) CatchUp() bool {
-	if p.structure != *p.cluster.Structure() || p.Outdated() {
+	if p.structure != p.cluster.Structure() || p.Outdated() {
 		return false
 	}
 	epoch := p.cluster.Epoch()

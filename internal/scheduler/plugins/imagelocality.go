@@ -31,9 +31,8 @@ func imageLocality(cc *framework.Compiler) {
 		return total <= leastBytes
 	}
 	var scored framework.WeightedSets
-	if !cc.Given(earnsNothing) {
+	if !framework.Assume(cc, earnsNothing) {
 		scored = present
-		cc.Follow(func() bool { return !earnsNothing() })
 		for i, name := range names {
 			present[i].Nodes = cc.SetOf(func() *nodeset.Group {
 				nodes, _ := cc.Cluster.NodesWithImage(name)
