@@ -35,28 +35,35 @@ const (
 func (m *nodeMeasure) below(c *Cache, limit int64, measure func(nodeset.ID) int64) nodeset.Set {
 	m.update(c, measure)
 	i, kept := slices.BinarySearch(m.limits, limit)
+	steps := len(m.values)
 	switch {
 	case i == len(m.sets):
-		m.answer.CopyFrom(c.all)
+		m.answer.Clear()
+		for id, value := range m.values {
+			if value < limit {
+				m.answer.Add(nodeset.ID(id))
+			}
+		}
 	case m.sizes[i] == 0:
 		return c.none // which is quicker to read than an empty set with room for every node
 	case kept, i > 0 && m.sizes[i] == m.sizes[i-1]:
 		return m.sets[i]
 	default:
-		m.answer.CopyFrom(m.sets[i])
-	}
-	if i > 0 {
-		m.nodes = m.answer.AppendOutside(m.nodes[:0], m.sets[i-1])
-	} else {
-		m.nodes = m.answer.AppendTo(m.nodes[:0])
-	}
-	for _, id := range m.nodes {
-		if m.values[id] >= limit {
-			m.answer.Remove(id)
+		lower := c.none
+		if i > 0 {
+			lower = m.sets[i-1]
 		}
+		m.answer.CopyFrom(m.sets[i])
+		m.nodes = m.answer.AppendOutside(m.nodes[:0], lower)
+		for _, id := range m.nodes {
+			if m.values[id] >= limit {
+				m.answer.Remove(id)
+			}
+		}
+		steps = len(m.nodes)
 	}
 	// An answer is worth keeping if it took more steps than a copy of it does.
-	if len(m.nodes) > len(c.nodes)/64 || len(m.limits) < commonLimits {
+	if steps > len(c.nodes)/64 || len(m.limits) < commonLimits {
 		if len(m.limits) == keptLimits {
 			m.limits, m.sets, m.sizes, i = m.limits[:0], m.sets[:0], m.sizes[:0], 0
 		}

@@ -21,7 +21,7 @@ import (
 type nodeTree struct {
 	resources []v1.ResourceName
 	root      *cell
-	keys      []uint64 // by node: the key that it is under, or 0
+	places    []leafPlace // by node
 	cursor    nodeset.Cursor
 	searches  uint64 // how many have used the tree
 	missed    int    // how many nodes were scored for want of it, while it has no root
@@ -30,26 +30,36 @@ type nodeTree struct {
 	one     framework.Usage         // scratch
 }
 
+// A leafPlace says where a node is in the tree. The zero value is for one that is not.
+type leafPlace struct {
+	leaf  *cell
+	index int // among the leaf's members
+	key   uint64
+}
+
 // A cell is either a leaf with some nodes, or has two halves. It is never empty.
 type cell struct {
-	// bound is at least as good as any of the nodes with its Local points, for the search numbered boundIn.
-	bound     member
-	boundIn   uint64
+	halves [2]*cell
+	bit    uint64 // of the key, which tells the halves apart; 0 for a leaf
+	prefix uint64 // a key that agrees with all in the cell above that bit
+	parent *cell
+
 	scannedIn uint64 // the last search that has scanned a leaf in the cell
-
-	halves  [2]*cell
-	bit     uint64             // of the key, which tells the halves apart; 0 for a leaf
-	prefix  uint64             // a key that agrees with all in the cell above that bit
-	members []member           // of a leaf, without points
-	shares  []framework.Shares // of each of them
+	stale     bool   // first and usage are out of date, and so are those of every cell above
+	loose     bool   // the leaf has lost so many members, or is so new, that its usage is to be worked out again
 	// left counts the members that a leaf has lost since its usage was worked out. The ranges still take those in.
-	left  int
-	loose bool // so many have left, or the leaf is so new, that its usage is to be worked out again
+	left int32
 
-	stale bool   // the next two are out of date, and so are those of every cell above
+	// bound is at least as good as any of the nodes with its Local points, for the search numbered boundIn.
+	boundIn uint64
+	bound   member
+
 	first member // that wins a tie
 	usage framework.Usage
 	pair  [2]framework.ResourceUsage // holds the usage's resources, unless there are more
+
+	members []member           // of a leaf, without points
+	shares  []framework.Shares // of each of them
 }
 
 // leafSize is large, as bounding a cell costs as much as bounding a dozen nodes.
@@ -58,6 +68,12 @@ const leafSize = 64
 func (t *nodeTree) newCell() *cell {
 	c := &cell{stale: true, loose: true}
 	c.usage.Resources = sized(c.pair[:], len(t.columns))
+	return c
+}
+
+func (t *nodeTree) newLeaf() *cell {
+	c := t.newCell()
+	c.members, c.shares = make([]member, 0, leafSize+1), make([]framework.Shares, 0, leafSize+1)
 	return c
 }
 
@@ -84,14 +100,13 @@ func (a *attempt) currentTree(fitting int) *nodeTree {
 		if t.missed <= buildCost*a.cluster.NodeCount() {
 			return nil
 		}
-		t.missed, t.keys, a.changed = 0, t.keys[:0], a.cluster.AllNodes().AppendTo(a.changed[:0])
+		t.missed, t.places, a.changed = 0, t.places[:0], a.cluster.AllNodes().AppendTo(a.changed[:0])
 	}
-	t.keys, t.cursor = collections.Grown(t.keys, a.cluster.IDLimit()), a.cluster.ChangedNodes.End()
+	t.places, t.cursor = collections.Grown(t.places, a.cluster.IDLimit()), a.cluster.ChangedNodes.End()
 	t.columns, t.one.Resources = columns, sized(t.one.Resources, len(columns))
 	for _, m := range a.unscored(t.takeOut(a.changed, a.cluster.AllNodes())) {
 		t.one.Describe(columns, m.node)
-		t.keys[m.node] = treeKey(&t.one, m.node, a.cluster.TaintedNodes().Has(m.node))
-		t.root = t.insert(t.root, m, t.one.Shares())
+		t.insert(m, treeKey(&t.one, m.node, a.cluster.TaintedNodes().Has(m.node)))
 	}
 	t.refresh(t.root)
 	t.searches++
@@ -101,9 +116,8 @@ func (a *attempt) currentTree(fitting int) *nodeTree {
 // takeOut removes nodes from the tree, and returns those that exist, in place.
 func (t *nodeTree) takeOut(nodes []nodeset.ID, existing nodeset.Set) []nodeset.ID {
 	for _, id := range nodes {
-		if t.keys[id] != 0 {
-			t.root = t.remove(t.root, id)
-			t.keys[id] = 0
+		if t.places[id].leaf != nil {
+			t.remove(id)
 		}
 	}
 	return slices.DeleteFunc(nodes, func(id nodeset.ID) bool { return !existing.Has(id) })
@@ -117,16 +131,13 @@ const taintedBit = 1 << 62
 func treeKey(u *framework.Usage, id nodeset.ID, tainted bool) uint64 {
 	const resources, sizeWidth, sumLead, width, idWidth = 3, 9, 4, 8, 14
 	var key uint64
-	for _, r := range u.Resources[:min(len(u.Resources), resources)] {
+	for i := range min(len(u.Resources), resources) {
 		// A float's exponent and the next three bits make eight sizes for each doubling.
-		key = key<<sizeWidth | math.Float64bits(r.Unit.Min)>>49%(1<<sizeWidth)
+		key = key<<sizeWidth | math.Float64bits(u.Resources[i].Unit.Min)>>49%(1<<sizeWidth)
 	}
-	sum, gap := uint64(u.Sum.Min/2*(1<<(sumLead+width)-1)), uint64((u.Gap.Min+1)/2*(1<<width-1))
+	sum, gap := uint32(u.Sum.Min/2*(1<<(sumLead+width)-1)), uint32((u.Gap.Min+1)/2*(1<<width-1))
 	// Some bits of the sum come first, as it counts for most in a score. Then the bits of the two take turns, so that a cell is narrow in both.
-	key = key<<sumLead | sum>>width
-	for bit := width - 1; bit >= 0; bit-- {
-		key = key<<2 | sum>>bit&1<<1 | gap>>bit&1
-	}
+	key = (key<<sumLead|uint64(sum>>width))<<(2*width) | spaced(uint8(sum))<<1 | spaced(uint8(gap))
 	key = 1<<63 | key<<idWidth | uint64(id)%(1<<idWidth)
 	if tainted {
 		key |= taintedBit
@@ -134,97 +145,145 @@ func treeKey(u *framework.Usage, id nodeset.ID, tainted bool) uint64 {
 	return key
 }
 
-func (c *cell) half(key uint64) **cell {
-	if key&c.bit == 0 {
-		return &c.halves[0]
+// spaced puts a 0 before each bit of a byte.
+func spaced(b uint8) uint64 {
+	x := uint64(b)
+	x = (x | x<<4) & 0x0f0f
+	x = (x | x<<2) & 0x3333
+	return (x | x<<1) & 0x5555
+}
+
+// side returns the index of the half that a key belongs in.
+func (c *cell) side(key uint64) (index int) {
+	if key&c.bit != 0 {
+		index = 1
 	}
-	return &c.halves[1]
+	return index
 }
 
 func highestBit(x uint64) uint64 { return 1 << bits.Len64(x) >> 1 }
 
-// insert returns a cell, which may be nil, with one more node. Unless the cell is new, t.one must describe the node.
-func (t *nodeTree) insert(c *cell, m member, shares framework.Shares) *cell {
-	key := t.keys[m.node]
-	switch {
-	case c == nil:
-		c = t.newCell()
-		c.members, c.shares = append(make([]member, 0, leafSize+1), m), append(make([]framework.Shares, 0, leafSize+1), shares)
-	case c.bit == 0:
-		c.members, c.shares = append(c.members, m), append(c.shares, shares)
-		if len(c.members) > leafSize {
-			t.split(c)
-		}
-	case highestBit(key^c.prefix) > c.bit:
-		rest := c
-		c = t.newCell()
-		c.bit, c.prefix = highestBit(key^rest.prefix), key
-		*c.half(rest.prefix), *c.half(key) = rest, t.insert(nil, m, shares)
-	default:
-		half := t.insert(*c.half(key), m, shares)
-		*c.half(key), c.stale = half, c.stale || half.stale
+// markStale does nothing for nil.
+func (c *cell) markStale() {
+	for ; c != nil && !c.stale; c = c.parent {
+		c.stale = true
 	}
-	if !c.stale || c.bit == 0 && !c.loose {
-		c.first = better(c.first, m)
+}
+
+// replace puts one cell where another is.
+func (t *nodeTree) replace(old, c *cell) {
+	c.parent = old.parent
+	if c.parent == nil {
+		t.root = c
+		return
+	}
+	c.parent.halves[slices.Index(c.parent.halves[:], old)] = c
+	c.parent.markStale()
+}
+
+// insert adds the node that t.one describes.
+func (t *nodeTree) insert(m member, key uint64) {
+	leaf := t.leafFor(key)
+	t.places[m.node].key = key
+	t.add(leaf, m, t.one.Shares())
+	if len(leaf.members) > leafSize {
+		t.split(leaf)
+	}
+	// A cell's ranges take in those of its halves, so the cells above one that had room for the node have room too.
+	for c := leaf; c != nil && (!c.stale || c == leaf && !c.loose); c = c.parent {
+		if m.beats(c.first) {
+			c.first = m
+		} else if c.usage.Covers(&t.one) {
+			break
+		}
 		c.usage.Include(&t.one)
 	}
+}
+
+// leafFor returns the leaf that a key belongs in. If that is new, a node must be added to it.
+func (t *nodeTree) leafFor(key uint64) *cell {
+	if t.root == nil {
+		t.root = t.newLeaf()
+	}
+	c := t.root
+	for ; c.bit != 0; c = c.halves[c.side(key)] {
+		if differing := key ^ c.prefix; differing>>1 >= c.bit {
+			fork, leaf := t.newCell(), t.newLeaf()
+			fork.bit, fork.prefix = highestBit(differing), key
+			t.replace(c, fork)
+			fork.halves[fork.side(c.prefix)], fork.halves[fork.side(key)] = c, leaf
+			c.parent, leaf.parent = fork, fork
+			return leaf
+		}
+	}
 	return c
+}
+
+func (t *nodeTree) add(leaf *cell, m member, shares framework.Shares) {
+	place := &t.places[m.node]
+	place.leaf, place.index = leaf, len(leaf.members)
+	leaf.members, leaf.shares = append(leaf.members, m), append(leaf.shares, shares)
 }
 
 // split gives a leaf two halves, by the highest bit in which its keys differ.
 func (t *nodeTree) split(c *cell) {
-	members, prefix, differing := c.members, t.keys[c.members[0].node], uint64(0)
-	for _, m := range members {
-		differing |= t.keys[m.node] ^ prefix
+	prefix, differing := t.places[c.members[0].node].key, uint64(0)
+	for _, m := range c.members {
+		differing |= t.places[m.node].key ^ prefix
 	}
 	if differing == 0 {
 		return
 	}
-	shares := c.shares
-	c.members, c.shares, c.prefix, c.bit, c.stale = nil, nil, prefix, highestBit(differing), true
-	for i, m := range members {
-		t.insert(c, m, shares[i])
+	c.prefix, c.bit, c.halves, c.loose = prefix, highestBit(differing), [2]*cell{t.newCell(), t.newLeaf()}, true
+	c.halves[0].parent, c.halves[1].parent = c, c
+	// The first half takes over the memory, and writes only where it has been read.
+	c.halves[0].members, c.halves[0].shares = c.members[:0], c.shares[:0]
+	for i, m := range c.members {
+		t.add(c.halves[c.side(t.places[m.node].key)], m, c.shares[i])
 	}
+	c.members, c.shares = nil, nil
+	c.markStale()
 }
 
-// remove returns a cell without one of its nodes, or nil if that was the last.
-func (t *nodeTree) remove(c *cell, id nodeset.ID) *cell {
-	if c.bit == 0 {
-		return c.without(id)
+// remove takes a node out of its leaf, and joins that with its sibling once the two have few nodes.
+func (t *nodeTree) remove(id nodeset.ID) {
+	place := t.places[id]
+	leaf, last := place.leaf, len(place.leaf.members)-1
+	t.places[leaf.members[last].node].index = place.index
+	t.places[id] = leafPlace{}
+	leaf.members[place.index], leaf.shares[place.index] = leaf.members[last], leaf.shares[last]
+	leaf.members, leaf.shares, leaf.left = leaf.members[:last], leaf.shares[:last], leaf.left+1
+	if leaf.first.node == id {
+		leaf.markStale()
 	}
-	key := t.keys[id]
-	half, other := t.remove(*c.half(key), id), *c.half(^key)
-	switch {
-	case half == nil:
-		return other
-	case half.bit == 0 && other.bit == 0 && len(half.members)+len(other.members) <= leafSize/2:
-		half.members, half.shares = append(half.members, other.members...), append(half.shares, other.shares...)
-		half.loose, half.stale = true, true
-		return half
+	if leaf == t.root {
+		if last == 0 {
+			t.root = nil
+		}
+		return
 	}
-	c.stale, *c.half(key) = c.stale || half.stale || half != *c.half(key), half
-	return c
-}
-
-// without is remove for a leaf.
-func (c *cell) without(id nodeset.ID) *cell {
-	i, last := slices.IndexFunc(c.members, func(m member) bool { return m.node == id }), len(c.members)-1
-	if last == 0 {
-		return nil
+	if last > leafSize/2 {
+		return
 	}
-	c.members[i], c.shares[i] = c.members[last], c.shares[last]
-	c.members, c.shares, c.left = c.members[:last], c.shares[:last], c.left+1
-	c.stale = c.stale || c.first.node == id
-	return c
+	sibling := leaf.parent.halves[1-leaf.parent.side(place.key)]
+	if last == 0 || sibling.bit == 0 && last+len(sibling.members) <= leafSize/2 {
+		for i, m := range leaf.members {
+			t.add(sibling, m, leaf.shares[i])
+			sibling.stale, sibling.loose = true, true
+		}
+		t.replace(leaf.parent, sibling)
+	}
 }
 
 // opened is told of each leaf that a search looks into. Only then is it worth narrowing ranges that have become too wide.
 func (t *nodeTree) opened(leaf *cell) {
-	narrow, key := leaf.left > len(leaf.members)/4, t.keys[leaf.members[0].node]
-	for c := t.root; c != leaf; c = *c.half(key) {
-		c.scannedIn, c.stale = t.searches, c.stale || narrow
+	for c := leaf.parent; c != nil && c.scannedIn != t.searches; c = c.parent {
+		c.scannedIn = t.searches
 	}
-	leaf.stale, leaf.loose = leaf.stale || narrow, leaf.loose || narrow
+	if int(leaf.left) > len(leaf.members)/4 {
+		leaf.loose = true
+		leaf.markStale()
+	}
 }
 
 // refresh brings the stale cells up to date.

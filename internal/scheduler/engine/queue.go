@@ -2,7 +2,7 @@ package engine
 
 import (
 	"cmp"
-	"container/heap"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
 )
@@ -51,34 +51,45 @@ func compareQueued(a, b queued) int {
 	return cmp.Compare(a.arrival, b.arrival)
 }
 
-func (q *queue) head() *entry { return (*q)[0].entry }
+func (q queue) head() *entry { return q[0].entry }
 
-func (q *queue) push(p *entry) { heap.Push(q, p) }
-
-func (q *queue) remove(p *entry) { heap.Remove(q, int(p.slot)) }
-
-// The methods below are for container/heap.
-
-func (q *queue) Len() int { return len(*q) }
-
-func (q *queue) Less(i, j int) bool { return compareQueued((*q)[i], (*q)[j]) < 0 }
-
-func (q *queue) Swap(i, j int) {
-	h := *q
-	h[i], h[j] = h[j], h[i]
-	h[i].entry.slot, h[j].entry.slot = int32(i), int32(j)
+func (q *queue) push(p *entry) {
+	*q = append(*q, queued{})
+	q.place(queued{p.Spec.Priority, p.arrival, p}, len(*q)-1)
 }
 
-func (q *queue) Push(item any) {
-	p := item.(*entry)
-	p.slot = int32(len(*q))
-	*q = append(*q, queued{p.Spec.Priority, p.arrival, p})
+func (q *queue) remove(p *entry) {
+	last := len(*q) - 1
+	moved := (*q)[last]
+	*q = slices.Delete(*q, last, last+1)
+	if moved.entry != p {
+		q.place(moved, int(p.slot))
+	}
 }
 
-func (q *queue) Pop() any {
-	h, last := *q, len(*q)-1
-	p := h[last].entry
-	h[last] = queued{}
-	*q = h[:last]
-	return p
+// place puts a pod in a free slot, or as far above or below it as the order requires. It is not container/heap,
+// whose two children and swaps would each time write to four times as many entries.
+func (q queue) place(p queued, slot int) {
+	for slot > 0 && compareQueued(p, q[(slot-1)/fanout]) < 0 {
+		slot = q.fill(slot, (slot-1)/fanout)
+	}
+	for first := fanout*slot + 1; first < len(q); first = fanout*slot + 1 {
+		best := first
+		for child := first + 1; child < min(first+fanout, len(q)); child++ {
+			if compareQueued(q[child], q[best]) < 0 {
+				best = child
+			}
+		}
+		if compareQueued(q[best], p) >= 0 {
+			break
+		}
+		slot = q.fill(slot, best)
+	}
+	q[slot], p.entry.slot = p, int32(slot)
+}
+
+// fill moves a pod into a free slot, and returns the one that it has left.
+func (q queue) fill(free, from int) int {
+	q[free], q[from].entry.slot = q[from], int32(free)
+	return from
 }

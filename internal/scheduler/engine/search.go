@@ -20,7 +20,7 @@ type search struct {
 	sets         nodeset.Pool
 	trees        []*nodeTree
 	tree         *nodeTree // the one in use, if any
-	frontier     []*cell   // the cells that are yet to be opened, the best last
+	frontier     []*cell   // the cells that are yet to be opened
 	localScorers []*framework.Scorer
 
 	ratings []rating

@@ -25,8 +25,8 @@ type Shares struct {
 // Shares returns those of the one node that the usage describes.
 func (u *Usage) Shares() Shares {
 	shares := Shares{Gap: u.Gap.Min}
-	for i, r := range u.Resources[:min(len(u.Resources), 2)] {
-		shares.NonZeroRequested[i] = float32(r.NonZeroRequested.Min)
+	for i := range min(len(u.Resources), 2) {
+		shares.NonZeroRequested[i] = float32(u.Resources[i].NonZeroRequested.Min)
 	}
 	return shares
 }
@@ -43,6 +43,8 @@ func (r *Range) include(other Range) {
 		r.Max = other.Max
 	}
 }
+
+func (r Range) covers(other Range) bool { return r.Min <= other.Min && other.Max <= r.Max }
 
 // Usage describes how full some nodes are. Its shares are of a node, and from 0 to 1.
 type Usage struct {
@@ -100,6 +102,17 @@ func (u *Usage) Include(other *Usage) {
 		r.NonZeroRequested.include(o.NonZeroRequested)
 		r.MostFree = max(r.MostFree, o.MostFree)
 	}
+}
+
+// Covers reports whether the ranges take in other nodes already.
+func (u *Usage) Covers(other *Usage) bool {
+	for i := range u.Resources {
+		r, o := &u.Resources[i], &other.Resources[i]
+		if !r.Unit.covers(o.Unit) || !r.NonZeroRequested.covers(o.NonZeroRequested) || r.MostFree < o.MostFree {
+			return false
+		}
+	}
+	return u.Sum.covers(other.Sum) && u.Gap.covers(other.Gap)
 }
 
 // UsageIndex returns where a scorer's Bounds find the usage of a resource.
