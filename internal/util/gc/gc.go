@@ -12,14 +12,15 @@ import (
 // Most of what such a command allocates stays in use. At Go's own pace, which is a collection whenever the heap
 // has doubled, a small cluster is marked many times for nothing, and a large one takes twice its size.
 const (
+	leastGoal    = 400 << 20
 	leastGrowth  = 288 << 20
 	leastPercent = 25
 )
 
 var hugePages sync.Once
 
-// Pace lets the heap grow by leastGrowth between two collections, or by leastPercent if that is more,
-// until stop is called. Its first call also asks for huge pages. It does nothing if the user has set GOGC.
+// Pace lets the heap grow to leastGoal, by leastGrowth or by leastPercent between two collections, whichever
+// is most, until stop is called. Its first call also asks for huge pages. It does nothing if the user has set GOGC.
 func Pace() (stop func()) {
 	if os.Getenv("GOGC") != "" {
 		return func() {}
@@ -49,5 +50,6 @@ func percent() int {
 	const leastHeap = 4 << 20 // the runtime takes a smaller heap for one of this size
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	return max(int(100*leastGrowth/max(live[0].Value.Uint64(), leastHeap)), leastPercent)
+	heap := int64(max(live[0].Value.Uint64(), leastHeap))
+	return int(max(100*max(leastGoal-heap, leastGrowth)/heap, leastPercent))
 }
