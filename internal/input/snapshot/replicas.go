@@ -47,6 +47,22 @@ type replicaDecoder struct {
 	models    memo[*v1.Pod]
 	statuses  memo[*modelStatus]
 	nodeNames memo[string]
+
+	lock sync.Mutex
+	// unused is the rest of a block of pods.
+	unused []v1.Pod
+}
+
+// newPod allocates pods in blocks, since the runtime would round each up by a tenth, and they are half of a cluster's memory.
+func (d *replicaDecoder) newPod() (pod *v1.Pod) {
+	const blockSize = 256
+	d.lock.Lock()
+	defer d.lock.Unlock()
+	if len(d.unused) == 0 {
+		d.unused = make([]v1.Pod, blockSize)
+	}
+	pod, d.unused = &d.unused[0], d.unused[1:]
+	return pod
 }
 
 var spareTexts = sync.Pool{New: func() any { return new(podText) }}
@@ -66,16 +82,18 @@ func (d *replicaDecoder) decode(kind *kube.Kind, source []byte) (_ decoded, ok b
 	if err != nil {
 		return decoded{}, false
 	}
-	pod := &v1.Pod{TypeMeta: model.TypeMeta, ObjectMeta: model.ObjectMeta}
+	annotations, err := decodeAnnotations(text.own[partAnnotations])
+	if _, applied := annotations[v1.LastAppliedConfigAnnotation]; applied || err != nil {
+		return decoded{}, false
+	}
+	pod := d.newPod()
+	pod.TypeMeta, pod.ObjectMeta = model.TypeMeta, model.ObjectMeta
 	if d.decodeOwn(text, pod, status) != nil || pod.Name == "" {
 		return decoded{}, false
 	}
 	result := decoded{object: pod, replica: replica{pod, model, status}}
-	if annotations := text.own[partAnnotations]; len(annotations) > 0 {
-		pod.Annotations = nil
-		if json.Unmarshal(annotations, &pod.Annotations, lenient) != nil || metav1.HasAnnotation(pod.ObjectMeta, v1.LastAppliedConfigAnnotation) {
-			return decoded{}, false
-		}
+	if len(annotations) > 0 {
+		pod.Annotations = annotations
 		result.stripped = Digest(pod) != ""
 		d.snapshot.strip(kind, pod)
 		pod.Annotations = d.snapshot.shared.text.get(pod.Annotations)
@@ -130,6 +148,15 @@ func (d *replicaDecoder) decodeStatus(kind *kube.Kind, text []byte) (*modelStatu
 	}
 	d.snapshot.prepare(kind, &s.Pod)
 	return s, nil
+}
+
+func decodeAnnotations(text []byte) (map[string]string, error) {
+	if isNull(text) {
+		return nil, nil
+	}
+	var annotations map[string]string
+	err := json.Unmarshal(text, &annotations, lenient)
+	return annotations, err
 }
 
 // decodeOwn gives a pod its names, times and conditions.
