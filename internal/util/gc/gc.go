@@ -5,7 +5,6 @@ import (
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
-	"sync"
 	"time"
 )
 
@@ -17,15 +16,12 @@ const (
 	leastPercent = 25
 )
 
-var hugePages sync.Once
-
 // Pace lets the heap grow to leastGoal, by leastGrowth or by leastPercent between two collections, whichever
-// is most, until stop is called. Its first call also asks for huge pages. It does nothing if the user has set GOGC.
+// is most, until stop is called. It does nothing if the user has set GOGC.
 func Pace() (stop func()) {
 	if os.Getenv("GOGC") != "" {
 		return func() {}
 	}
-	hugePages.Do(useHugePages)
 	stopped := make(chan struct{})
 	go func() {
 		const defaultPercent = 100
