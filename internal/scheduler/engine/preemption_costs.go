@@ -78,7 +78,6 @@ func (c *cost) less(other *cost, ifEqual bool) bool {
 }
 
 // cheapestPreemption returns the one of the given nodes on which preempting costs least. Ties go by name.
-// It overwrites the slice.
 func (a *attempt) cheapestPreemption(nodes []nodeset.ID) (best nodeset.ID, found bool) {
 	if len(nodes) == 0 {
 		return 0, false
@@ -93,64 +92,23 @@ func (a *attempt) cheapestPreemption(nodes []nodeset.ID) (best nodeset.ID, found
 		estimates[n.ID].kind = unestimated
 		defer func() { estimates[n.ID].kind = unestimated }()
 	}
-	wins := func(id nodeset.ID) bool {
-		return !found || estimates[id].less(&estimates[best].cost, ranks[id] < ranks[best])
-	}
-	open := nodes[:0]
-	for _, id := range nodes {
+	var least *cost
+	// Victims are worked out only where the bound beats the best so far. That is seldom, unless each node is cheaper
+	// than the last. So the nodes that joined last come first, as their pods are younger and cost less.
+	for _, id := range slices.Backward(nodes) {
 		e := &estimates[id]
 		if e.kind == unestimated {
 			*e = a.lowerBound(id)
 		}
-		switch {
-		case e.kind == atLeast:
-			open = append(open, id)
-		case e.kind == exact && wins(id):
-			best, found = id, true
-		}
-	}
-	// The victims are worked out from the lowest bound up, until no bound can win. The first few commonly settle it.
-	for batch := 16; len(open) > 0; batch *= 4 {
-		for _, id := range a.lowestEstimates(open, batch, estimates) {
-			if !wins(id) {
-				return best, found
+		for e.kind != impossible && (least == nil || e.less(least, ranks[id] < ranks[best])) {
+			if e.kind == exact {
+				best, least = id, &e.cost
+				break
 			}
-			estimates[id] = a.exactCost(id)
-			if estimates[id].kind == exact && wins(id) {
-				best, found = id, true
-			}
-		}
-		open = slices.DeleteFunc(open, func(id nodeset.ID) bool { return estimates[id].kind != atLeast || !wins(id) })
-	}
-	return best, found
-}
-
-// lowestEstimates returns, in order, so many of some nodes as have the lowest estimates. It compares most nodes only once.
-func (a *attempt) lowestEstimates(nodes []nodeset.ID, count int, estimates []estimate) []nodeset.ID {
-	ranks, lowest, last := a.cluster.NameRanks(), a.lowest[:0], none
-	trim := func() {
-		slices.SortFunc(lowest, func(x, y nodeset.ID) int {
-			if estimates[x].less(&estimates[y].cost, ranks[x] < ranks[y]) {
-				return -1
-			}
-			return +1
-		})
-		lowest = lowest[:min(len(lowest), count)]
-	}
-	// Nodes that joined later have younger pods, which cost less.
-	for _, id := range slices.Backward(nodes) {
-		if last != none && !estimates[id].less(&estimates[last].cost, ranks[id] < ranks[last]) {
-			continue
-		}
-		lowest = append(lowest, id)
-		if len(lowest) == 2*count {
-			trim()
-			last = lowest[count-1]
+			*e = a.exactCost(id)
 		}
 	}
-	trim()
-	a.lowest = lowest
-	return lowest
+	return best, least != nil
 }
 
 // lowerBound is the cost of evicting only a node's least important pod.

@@ -11,14 +11,14 @@ import (
 type workspace struct {
 	search
 
-	changed, nodes, preemptible, lowest []nodeset.ID
-	refused                             []bool
-	values, totals                      []int64
-	classes                             []classID
-	members                             []member
-	sizes                               []int32
-	victims                             []*cache.Pod
-	protected                           []bool
+	changed, nodes, preemptible []nodeset.ID
+	refused                     []bool
+	values, totals              []int64
+	classes                     []classID
+	members                     []member
+	sizes                       []int32
+	victims                     []*cache.Pod
+	protected                   []bool
 
 	single        [1]nodeset.ID
 	singleRefused [1]bool
