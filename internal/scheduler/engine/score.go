@@ -2,7 +2,6 @@ package engine
 
 import (
 	"hash/fnv"
-	"math/bits"
 	"math/rand/v2"
 
 	"github.com/berth-sched/berth/internal/scheduler/framework"
@@ -19,10 +18,7 @@ type member struct {
 const none nodeset.ID = -1
 
 func (m member) beats(other member) bool {
-	// This subtracts one pair of numbers from the other, and so has no branch to mispredict.
-	_, borrow := bits.Sub64(uint64(m.rank), uint64(other.rank), 0)
-	_, borrow = bits.Sub64(other.order, m.order, borrow)
-	return borrow != 0
+	return m.order > other.order || m.order == other.order && m.rank < other.rank
 }
 
 func better(a, b member) member {

@@ -20,7 +20,7 @@ type search struct {
 	sets         nodeset.Pool
 	trees        []*nodeTree
 	tree         *nodeTree // the one in use, if any
-	frontier     []*cell   // the cells that are yet to be opened
+	frontier     []*cell   // the cells that are yet to be opened, the best last
 	localScorers []*framework.Scorer
 
 	ratings []rating

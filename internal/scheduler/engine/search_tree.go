@@ -13,7 +13,8 @@ func (a *attempt) descend(nodes nodeset.Selection, top *cell, points int64) {
 	a.frontier = a.frontier[:0]
 	a.reach(top, points)
 	for len(a.frontier) > 0 {
-		c := a.takeBest()
+		c := a.frontier[len(a.frontier)-1]
+		a.frontier = a.frontier[:len(a.frontier)-1]
 		if !a.mayWin(c.bound.plus(points)) {
 			return
 		}
@@ -27,20 +28,6 @@ func (a *attempt) descend(nodes nodeset.Selection, top *cell, points int64) {
 			}
 		}
 	}
-}
-
-// takeBest takes the cell with the best bound out of the frontier. Most cells are never taken, so it is not kept in order.
-func (a *attempt) takeBest() *cell {
-	cells, at := a.frontier, 0
-	best := cells[0].bound
-	for i, c := range cells {
-		if c.bound.beats(best) {
-			at, best = i, c.bound
-		}
-	}
-	c, last := cells[at], len(cells)-1
-	cells[at], a.frontier = cells[last], cells[:last]
-	return c
 }
 
 // scan looks for the best of some nodes in a leaf. It bounds each, and scores the one with the best bound first:
@@ -87,7 +74,7 @@ func (a *attempt) boundEach(leaf *cell) (own []int64, common int64) {
 	return a.bounds, common
 }
 
-// reach adds a cell to the frontier, unless none of its nodes can win.
+// reach puts a cell in its place in the frontier, unless none of its nodes can win.
 //
 // A cell in which the last search had to scan a leaf is very likely to be opened again, so its halves are reached at once.
 func (a *attempt) reach(c *cell, points int64) {
@@ -97,21 +84,26 @@ func (a *attempt) reach(c *cell, points int64) {
 		a.reach(c.halves[1], points)
 		return
 	}
-	if !a.mayWin(a.bound(c).plus(points)) {
+	bound := a.bound(c)
+	if !a.mayWin(bound.plus(points)) {
 		a.took[cellPassedOver]++
 		return
 	}
 	a.frontier = append(a.frontier, c)
+	i := len(a.frontier) - 1
+	for ; i > 0 && a.frontier[i-1].bound.beats(bound); i-- {
+		a.frontier[i] = a.frontier[i-1]
+	}
+	a.frontier[i] = c
 }
 
 // bound returns a member that is as good as any node in a cell can be by its Local points.
 func (a *attempt) bound(c *cell) member {
 	if c.boundIn != a.tree.searches {
-		var points int64
+		c.bound, c.boundIn = c.first, a.tree.searches
 		for _, s := range a.localScorers {
-			points += mostPoints(s, &c.usage)
+			c.bound = c.bound.plus(mostPoints(s, &c.usage))
 		}
-		c.bound, c.boundIn = c.first.plus(points), a.tree.searches
 		a.effort++
 	}
 	return c.bound
