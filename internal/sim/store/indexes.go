@@ -21,6 +21,8 @@ type indexes struct {
 	// down holds the names of the nodes that are not ready, and zoneSizes the number of nodes in each zone.
 	down      map[string]bool
 	zoneSizes map[Zone]int
+	// sortedNodes is nil if a node has changed since they were last asked for.
+	sortedNodes []*v1.Node
 
 	// pods are at first in the order of the snapshot, and so of their memory, which makes going through them several times quicker.
 	pods     []*Pod
@@ -90,6 +92,7 @@ func (s *Store) countObject(o *Object, delta int) {
 			s.replicaSets.Count(owner, o, delta)
 		}
 	case *v1.Node:
+		s.sortedNodes = nil
 		AddCount(s.zoneSizes, ZoneOf(value), delta)
 		SetMember(s.down, value.Name, delta > 0 && NodeReadiness(value) != v1.ConditionTrue)
 	}

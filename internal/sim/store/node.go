@@ -16,12 +16,14 @@ func (s *Store) Node(name string) *v1.Node { return ValueOf[*v1.Node](s, NodeRef
 
 // Nodes returns the nodes, by name.
 func (s *Store) Nodes() []*v1.Node {
-	stored := s.List(kube.KindNode, "")
-	nodes := make([]*v1.Node, len(stored))
-	for i, o := range stored {
-		nodes[i] = o.Value.(*v1.Node)
+	if s.sortedNodes == nil {
+		stored := s.List(kube.KindNode, "")
+		s.sortedNodes = make([]*v1.Node, len(stored))
+		for i, o := range stored {
+			s.sortedNodes[i] = o.Value.(*v1.Node)
+		}
 	}
-	return nodes
+	return slices.Clone(s.sortedNodes)
 }
 
 // IsDown reports whether the node exists and is not ready.
