@@ -101,6 +101,22 @@ func (c *Cache) Track(p *Pod, obj *v1.Pod) {
 	}
 }
 
+// CanCopy reports whether a second pod with the same object would count as any other replica does. Claims belong to
+// one pod, and an observer may tell pods apart by name.
+func (c *Cache) CanCopy(p *Pod) bool {
+	return p.volumes == nil && len(p.Object.Spec.ResourceClaims) == 0 && !p.Member && len(c.observers) == 0
+}
+
+// Copy tracks one more pod with the object and the node of one for which CanCopy holds. The caller must call Untrack when done with it.
+func (c *Cache) Copy(model *Pod) *Pod {
+	p := &Pod{Object: model.Object, Spec: model.Spec, LabelGroup: model.LabelGroup, TargetNode: model.TargetNode, Started: model.Started, Priority: model.Priority}
+	p.Spec.refs++
+	p.Spec.pods++
+	p.LabelGroup.refs++
+	c.Assign(p, model.NodeName())
+	return p
+}
+
 // Untrack takes a pod out of the cache.
 func (c *Cache) Untrack(p *Pod) {
 	c.Assign(p, "")
