@@ -60,6 +60,7 @@ type Controller struct {
 	frozen undo.Set[kube.Ref]
 	// backoffs holds the controllers that wait because their last pod was rejected.
 	backoffs undo.Map[backoffKey, backoff]
+	admitted admittedPods
 
 	// podIndexes holds one for each StatefulSet and DaemonSet, and orphanSets the ReplicaSets that have no controller.
 	podIndexes map[kube.Ref]*podIndex
@@ -82,8 +83,6 @@ type work struct {
 	// scaleDowns is a cache, and scaleDownTimes holds the moment from which each order counts ages.
 	scaleDowns     map[kube.Ref]*scaleDownOrder
 	scaleDownTimes map[kube.Ref]time.Time
-	// admitted is a cache of one admitted pod of each ReplicaSet, until a step may have changed admission.
-	admitted map[kube.Ref]*v1.Pod
 }
 
 func newWork() work {
@@ -93,7 +92,6 @@ func newWork() work {
 		daemonSets:     map[kube.Ref]*daemonSetWork{},
 		scaleDowns:     map[kube.Ref]*scaleDownOrder{},
 		scaleDownTimes: map[kube.Ref]time.Time{},
-		admitted:       map[kube.Ref]*v1.Pod{},
 	}
 }
 
@@ -119,17 +117,20 @@ func New(s *store.Store, claims VolumeClaims, scheduler Scheduler, operators Ope
 		rolling:            undo.NewSet[kube.Ref](s.Undo),
 		frozen:             undo.NewSet[kube.Ref](s.Undo),
 		backoffs:           undo.NewMap[backoffKey, backoff](s.Undo),
+		admitted:           newAdmittedPods(s.Undo),
 		podIndexes:         map[kube.Ref]*podIndex{},
 		orphanSets:         map[kube.Ref]bool{},
 		missingReplicaSets: map[kube.Ref][]kube.Ref{},
 	}
 	undo.Keep(s.Undo, &c.work, work.clone)
+	undo.Keep(s.Undo, &c.admitted, nil)
 	s.IndexObjects(c.indexObject)
 	s.IndexPods(func(old, now *store.Pod) {
 		c.indexPod(old, -1)
 		c.indexPod(now, 1)
 	})
 	s.BeforeWrite(c.beforeWrite)
+	s.OnObject(c.admitted.objectChanged)
 	s.OnObject(c.objectChanged)
 	s.OnPod(c.podChanged)
 	return c
@@ -164,7 +165,7 @@ func (c *Controller) Sync() bool {
 
 // Edited refuses a step that asks for too many pods, and has workloads adopt orphans.
 func (c *Controller) Edited(written []kube.Ref) {
-	clear(c.admitted)
+	c.admitted.dropIfOutdated(c.store.Undo)
 	c.store.Fail(c.checkPodsWanted(written))
 	if c.store.Err() == nil {
 		c.adoptOrphans(written)
@@ -172,7 +173,10 @@ func (c *Controller) Edited(written []kube.Ref) {
 }
 
 // AtRest drops what was worked out on the way.
-func (c *Controller) AtRest() { c.work = newWork() }
+func (c *Controller) AtRest() {
+	c.work = newWork()
+	c.admitted.dropIfOutdated(c.store.Undo)
+}
 
 // workloads returns them all, each Deployment after its ReplicaSets.
 func (c *Controller) workloads() []*store.Object {
