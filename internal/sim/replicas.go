@@ -120,7 +120,14 @@ func (r *Room) reject(err error) bool {
 // Fill adds replicas of a workload one at a time, without preempting, until one does not
 // fit or there are most more. Its controller is not told, so Fill must be called within
 // [Cluster.Try], and no Run may follow it there.
-func (c *Cluster) Fill(ref kube.Ref, most int) (Room, error) {
+//
+// Of replicas that differ only in name, it stores the first on each node. Only the engine knows of the others.
+func (c *Cluster) Fill(ref kube.Ref, most int) (Room, error) { return c.fill(ref, most, false) }
+
+// FillAndStore is a slower [Cluster.Fill] that stores every replica, for a caller that goes on to ask the autoscalers.
+func (c *Cluster) FillAndStore(ref kube.Ref, most int) (Room, error) { return c.fill(ref, most, true) }
+
+func (c *Cluster) fill(ref kube.Ref, most int, storeAll bool) (Room, error) {
 	if !c.store.InTry() {
 		return Room{}, errors.New("sim: Fill was called outside of Try")
 	}
@@ -133,8 +140,11 @@ func (c *Cluster) Fill(ref kube.Ref, most int) (Room, error) {
 	}
 	c.store.BeginStep(result.StepResult{}, "")
 	c.podGroups.CreateFor(ref)
+	// A quota must see every pod.
+	storeAll = storeAll || len(c.store.List(kube.KindResourceQuota, ref.Namespace)) > 0
 	var room Room
-	for ; room.Placed < most; room.Placed++ {
+	copies, copied := c.store.Engine.Copies(), 0
+	for room.Placed < most {
 		value, err := next()
 		if room.reject(err) {
 			break
@@ -147,7 +157,14 @@ func (c *Cluster) Fill(ref kube.Ref, most int) (Room, error) {
 			room.Next = value
 			break
 		}
-		c.store.CheckPodLimits()
+		room.Placed++
+		if !storeAll && value.Spec.NodeName == "" && kube.ControllerOf(value).Kind == kube.KindReplicaSet {
+			placed := copies.Place(value, min(most-room.Placed, MaxPods+1-len(c.store.Pods())-copied))
+			room.Placed, copied = room.Placed+placed, copied+placed
+		}
+		if pods := len(c.store.Pods()) + copied; pods > MaxPods {
+			c.store.Fail(store.TooMany("pods", pods, MaxPods))
+		}
 		if c.store.Err() != nil {
 			return Room{}, c.store.Err()
 		}

@@ -46,7 +46,7 @@ func growFor(c *sim.Cluster, workload kube.Ref, most int) (a Autoscaled, err err
 		for _, node := range nodes {
 			before[node.Name] = len(c.PodsOn(node.Name))
 		}
-		room, err := c.Fill(workload, most)
+		room, err := c.FillAndStore(workload, most)
 		a.Nodes = slices.DeleteFunc(nodes, func(node result.AddedNode) bool { return len(c.PodsOn(node.Name)) == before[node.Name] })
 		if room.Next != nil && !room.Rejected {
 			a.Next = c.ScaleUp(room.Next)

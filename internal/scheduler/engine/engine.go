@@ -21,7 +21,7 @@
 //     and ranking.go (with classes.go) find the best node quickly
 //   - postfilter.go, diagnosis.go, preemption*.go and failure.go: when no node fits
 //   - podgroup*.go: pods that are scheduled together. podgroups.go says which file does what
-//   - record.go and reserve.go: acting on a decision; txn.go: taking changes back
+//   - record.go and reserve.go: acting on a decision; txn.go: taking changes back; copies.go: replicas that are only counted
 //   - shapes.go: the cache of compiled programs
 //   - explain.go, inspect.go, topscoring.go, views.go, waiting.go and extenders.go: questions that change nothing
 package engine

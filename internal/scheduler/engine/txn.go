@@ -28,15 +28,16 @@ type undoLog struct {
 	begun   uint64
 	objects []savedObject
 	pods    []savedPod
+	copies  []*cache.Pod // see copies.go
 }
 
 // A savepoint is where the log stood at Begin, with the state that is small enough to copy whole.
 type savepoint struct {
-	serial        uint64
-	objects, pods int
-	arrived       uint64
-	claims        claimState
-	requeue       requeueState
+	serial                uint64
+	objects, pods, copies int
+	arrived               uint64
+	claims                claimState
+	requeue               requeueState
 }
 
 // A savedObject is the object that was under a key, or nil, with the one that replaced or removed it.
@@ -59,7 +60,7 @@ type savedPod struct {
 func (e *Engine) Begin() Txn {
 	l := &e.log
 	l.begun++
-	l.open = append(l.open, savepoint{l.begun, len(l.objects), len(l.pods), e.arrived, e.saveClaimState(), e.saveRequeueState()})
+	l.open = append(l.open, savepoint{l.begun, len(l.objects), len(l.pods), len(l.copies), e.arrived, e.saveClaimState(), e.saveRequeueState()})
 	return Txn{e, l.begun}
 }
 
@@ -82,6 +83,9 @@ func (t Txn) Rollback() {
 	}
 	enclosing := l.open
 	l.open = nil // so that the changes below are not logged
+	for _, p := range slices.Backward(l.copies[start.copies:]) {
+		e.cluster.Untrack(p)
+	}
 	for _, saved := range slices.Backward(l.objects[start.objects:]) {
 		if saved.old != nil {
 			e.setObject(saved.key, saved.old)
@@ -119,6 +123,7 @@ func (l *undoLog) close(serial uint64) (start savepoint, ok bool) {
 
 func (l *undoLog) truncate(to savepoint) {
 	l.objects, l.pods = slices.Delete(l.objects, to.objects, len(l.objects)), slices.Delete(l.pods, to.pods, len(l.pods))
+	l.copies = slices.Delete(l.copies, to.copies, len(l.copies))
 }
 
 // save must be called before any change to an entry.
