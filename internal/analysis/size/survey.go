@@ -171,6 +171,7 @@ func (s *survey) moreNodes(c *sim.Cluster, list nodeList) (counts []int, gained 
 		if len(own) == 0 || single || servesItsNode(key.workload) {
 			continue
 		}
+		gained = gained || key.kind != Unschedulable || !failsPodAffinityEverywhere(c, own[len(own)-1])
 		program, served, wanted := c.Engine().ProgramOf(own[len(own)-1]), map[*zone]bool{}, c.WorkloadStatus(key.workload).Wanted
 		for i, node := range list.nodes {
 			if view, _ := c.Engine().Node(node.Name); !served[list.classes[i].zone] && program.Allows(view.ID) {
@@ -186,7 +187,17 @@ func (s *survey) moreNodes(c *sim.Cluster, list nodeList) (counts []int, gained 
 		}
 		total += counts[i]
 	}
-	return counts, len(added) > 0 && total <= mostNodes
+	return counts, gained && len(added) > 0 && total <= mostNodes
+}
+
+// failsPodAffinityEverywhere reports whether no node is near the pods that a pod requires. More nodes of the same classes would not be either.
+func failsPodAffinityEverywhere(c *sim.Cluster, pod *v1.Pod) bool {
+	if pod.Spec.NodeName != "" || c.Engine().ProgramOf(pod).RequiredAffinity() == nil {
+		return false
+	}
+	return !slices.ContainsFunc(c.Engine().Explain(pod).Nodes, func(node engine.NodeVerdict) bool {
+		return !slices.ContainsFunc(node.Reasons, func(r framework.Reason) bool { return r.Code == plugins.CodePodAffinity })
+	})
 }
 
 // readPods takes over the cluster's engine, and makes groups of the pods that run on the new nodes.
