@@ -11,7 +11,7 @@ func (s *search) confirm() {
 	const firstShare, growth = 0.002, 1.5
 	for share := firstShare; len(s.passed) > 0; {
 		c := s.best()
-		if s.cost(c) >= s.floor && s.passes(c, s.effort.orders) {
+		if s.cost(c) >= s.floor && s.passesAll(c) {
 			return
 		}
 		s.passed = s.passed[:len(s.passed)-1]
@@ -21,11 +21,22 @@ func (s *search) confirm() {
 	}
 }
 
+// passesAll reports whether a candidate passes every order. One that was repaired seldom fails an order that it passed
+// before, so with few replays those come last. They are then run once, and not after each repair.
+func (s *search) passesAll(c candidate) bool {
+	orders := s.hardest(s.effort.orders)
+	if s.effort.fewReplays {
+		untried := slices.DeleteFunc(slices.Clone(orders), func(number int) bool { return s.tried[number] })
+		orders = slices.Concat(orders[:1], untried, orders)
+	}
+	return s.passesIn(c, orders)
+}
+
 // repair looks for an addition that makes a candidate pass. It tries a few at each of a series of rising prices.
 func (s *search) repair(c candidate, least float64) (repaired bool) {
 	const growth = 1.5
 	triesAtPrice, tries := 4, 0
-	if s.spent(1) {
+	if s.spent(1) || s.effort.fewReplays {
 		triesAtPrice = 2
 	}
 	for _, m := range s.additionsTo(c) {
@@ -34,7 +45,7 @@ func (s *search) repair(c candidate, least float64) (repaired bool) {
 			continue
 		case s.cost(c)+price >= s.limit() || s.ctx.Err() != nil:
 			return false
-		case s.accept(m.applyTo(c)):
+		case s.effort.fewReplays && s.acceptAfter(m.applyTo(c), 1), !s.effort.fewReplays && s.accept(m.applyTo(c)):
 			return true
 		}
 		if tries++; tries%triesAtPrice == 0 {

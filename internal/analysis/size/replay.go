@@ -25,6 +25,7 @@ type replayer struct {
 	// orders are their numbers. The first hard of them have failed some candidate, the latest first.
 	orders   []int
 	hard     int
+	tried    map[int]bool // with any candidate
 	verdicts map[string]*verdict
 	// work counts decisions.
 	work int
@@ -40,7 +41,7 @@ type verdict struct {
 }
 
 func newReplayer(s *survey) *replayer {
-	r := &replayer{survey: s, groupOf: map[*v1.Pod]*group{}, verdicts: map[string]*verdict{}}
+	r := &replayer{survey: s, groupOf: map[*v1.Pod]*group{}, tried: map[int]bool{}, verdicts: map[string]*verdict{}}
 	for _, g := range s.groups {
 		r.pods += len(g.pods)
 		r.addSurge(g, g.surge)
@@ -82,22 +83,32 @@ func (r *replayer) verdictOn(c candidate) *verdict {
 }
 
 // passes reports whether a candidate meets the demands in a number of orders, the hardest known.
-func (r *replayer) passes(c candidate, orders int) bool {
+func (r *replayer) passes(c candidate, orders int) bool { return r.passesIn(c, r.hardest(orders)) }
+
+// hardest returns the numbers of some orders. The slice is good until a candidate fails.
+func (r *replayer) hardest(orders int) []int {
 	for len(r.orders) < orders {
 		r.orders = append(r.orders, len(r.orders))
 	}
+	return r.orders[:orders]
+}
+
+// passesIn is like passes, for the orders of these numbers. None is run twice.
+func (r *replayer) passesIn(c candidate, orders []int) bool {
 	v := r.verdictOn(c)
-	if v.failed || !slices.ContainsFunc(r.orders[:orders], func(number int) bool { return !v.passed[number] }) {
+	if v.failed || !slices.ContainsFunc(orders, func(number int) bool { return !v.passed[number] }) {
 		return !v.failed
 	}
 	defer r.engine.Begin().Rollback()
 	t := r.newTrial(r.nodes(c))
-	for i, number := range r.orders[:orders] {
+	for _, number := range orders {
 		if v.passed[number] {
 			continue
 		}
+		r.tried[number] = true
 		if !t.passes(r.order(number)) {
 			v.failed, v.placed, v.stranded = true, float64(len(t.nodeOf))/float64(max(r.pods, 1)), r.groupOf[t.stranded]
+			i := slices.Index(r.orders, number)
 			if i >= r.hard {
 				r.hard++
 			}

@@ -20,14 +20,20 @@ type effort struct {
 	decisions int
 	// quick is how many orders make a candidate worth going on from, orders how many an answer passes, and seeds how many simulations.
 	quick, orders, seeds int
+	// fewReplays is set for so many pods that the effort allows only some dozens. The search
+	// then looks for the orders that refute a candidate before it spends replays on small savings or on known orders.
+	fewReplays bool
 }
 
 func effortFor(pods int) effort {
 	within := func(least, work, most int) int { return max(least, min(work/max(pods, 1), most)) }
-	return effort{
+	const fewestOrders = 12
+	e := effort{
 		decisions: max(min(20_000+4_000*pods, 380_000), 90*pods),
-		quick:     within(2, 6_000, 12), orders: within(12, 80_000, 240), seeds: within(3, 8_000, 32),
+		quick:     within(2, 6_000, 12), orders: within(fewestOrders, 80_000, 240), seeds: within(3, 8_000, 32),
 	}
+	e.fewReplays = e.orders == fewestOrders
+	return e
 }
 
 // proof is a candidate that has passed, with one of the clusters in which it did.
@@ -125,11 +131,14 @@ func (s *search) converge(mixes []*mix) {
 		if len(s.passed) == 0 && !s.accept(s.plenty()) {
 			return
 		}
-		s.tryMoves(share)
+		if round > 0 || !s.effort.fewReplays {
+			s.tryMoves(share)
+		}
 		hoped := s.limit()
 		s.confirm()
 		// Another round helps only if this one was refuted, or was cut short with effort left.
-		confirmed, cutShort := hoped == s.limit(), s.spent(share*forMixes) && !s.spent(1)
+		confirmed := hoped == s.limit()
+		cutShort := (s.spent(share*forMixes) || round == 0 && s.effort.fewReplays) && !s.spent(1)
 		if hoped == before || confirmed && !cutShort {
 			return
 		}
@@ -138,7 +147,12 @@ func (s *search) converge(mixes []*mix) {
 
 // accept makes a candidate the best if it passes the hardest orders known.
 func (s *search) accept(c candidate) bool {
-	if s.cost(c) < s.floor || c.nodes() > sim.MaxNodes || !s.passes(c, min(s.effort.quick+s.hard/2, 3*s.effort.quick)) {
+	return s.acceptAfter(c, min(s.effort.quick+s.hard/2, 3*s.effort.quick))
+}
+
+// acceptAfter is accept with a number of those orders.
+func (s *search) acceptAfter(c candidate, orders int) bool {
+	if s.cost(c) < s.floor || c.nodes() > sim.MaxNodes || !s.passes(c, orders) {
 		return false
 	}
 	s.passed = append(s.passed, c)
