@@ -105,6 +105,27 @@ func (c *Cache) SelectedPods(k *Counter) iter.Seq[*Pod] {
 	}
 }
 
+// CountBelow returns what the pods below a priority add to a counter on a node.
+func (c *Cache) CountBelow(k *Counter, id nodeset.ID, priority int32) (count int32) {
+	const manyPods = 512 // as on a node without limits, which may have most of the cluster's
+	n := c.nodes[id]
+	add := func(p *Pod) {
+		if p.Node == n && p.Priority < priority {
+			count += k.Times(p)
+		}
+	}
+	if k.term == nil && len(n.pods) > manyPods {
+		for p := range c.SelectedPods(k) {
+			add(p)
+		}
+		return count
+	}
+	for _, p := range n.pods {
+		add(p)
+	}
+	return count
+}
+
 func (c *Cache) fill(k *Counter) {
 	groups, pods := c.groupsFor(k.query), 0
 	for _, group := range groups {

@@ -192,11 +192,7 @@ func (f *antiAffinityFilter) KeepRefusedWithout(priority int32, nodes nodeset.Se
 		left := f.counts.At(id)
 		// Which of the node's pods would leave matters only if it has all that are in the way.
 		if left > 0 && left == f.counter.On(id) {
-			for _, p := range f.cluster.Node(id).UnsortedPods() {
-				if p.Priority < priority {
-					left -= f.counter.Times(p)
-				}
-			}
+			left -= f.cluster.CountBelow(f.counter, id, priority)
 		}
 		if left <= 0 {
 			nodes.Remove(id)
