@@ -43,6 +43,8 @@ type Question struct {
 	// preempting is how things stood when the subject preempted others. Once
 	// its victims have gone, nothing shows that it had to.
 	preempting *engine.Explanation
+	// brief leaves out all of a pod's Analysis but LookAt, as the rest goes through every node several times.
+	brief bool
 }
 
 // BeforePreempting must be called whenever a pod of the cluster is about to preempt others.
@@ -99,7 +101,11 @@ func (q *Question) answer(c *sim.Cluster) (Explanation, error) {
 		answer.Explanation = c.Engine().Explain(pod)
 	}
 	answer.askAutoscalers(c)
-	answer.Analysis = explainer{answer, c}.analyze()
+	if x := (explainer{answer, c}); q.brief {
+		answer.LookAt = x.lookAt()
+	} else {
+		answer.Analysis = x.analyze()
+	}
 	return answer, nil
 }
 

@@ -44,7 +44,7 @@ func noteOn(c *sim.Cluster, problem result.Problem) Note {
 	if problem.Kind != result.Unschedulable && problem.Kind != result.RolloutStuck {
 		return Note{}
 	}
-	e, err := (&Question{Subject: problem.Object}).answer(c)
+	e, err := (&Question{Subject: problem.Object, brief: problem.Kind == result.Unschedulable}).answer(c)
 	if err != nil || e.Group != nil {
 		return Note{} // a later step may have deleted the workload
 	}
@@ -59,7 +59,7 @@ func noteOn(c *sim.Cluster, problem result.Problem) Note {
 	}
 	note := Note{LookAt: e.LookAt}
 	if e.Obstacle == "" && e.Rejection == nil && rootcause.Find(c, e.Explanation) != nil {
-		note.Cause = "Pod " + diagnose.PodName(e.Pod) + " " + e.afterSubject
+		note.Cause = "Pod " + diagnose.PodName(e.Pod) + " " + explainer{e, c}.afterSubject()
 	}
 	return note
 }
