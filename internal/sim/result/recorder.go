@@ -98,6 +98,9 @@ func (r *Recorder) Release(release Release) { r.open.Release = &release }
 // Event records an event that happens now.
 func (r *Recorder) Event(event Event, now time.Time) {
 	event.After = now.Sub(r.open.start)
+	if events := r.open.Events; len(events) == cap(events) {
+		r.open.Events = slices.Grow(events, len(events)) // append grows a long slice by a quarter, which leaves four times its size as garbage
+	}
 	r.open.Events = append(r.open.Events, event)
 }
 

@@ -31,6 +31,9 @@ type Pod struct {
 	UnknownOwner bool
 	// Changed is false for a pod that is just as the snapshot had it.
 	Changed bool
+
+	// change is how to take back the versions up to this one, or nil outside of a Try.
+	change *podChange
 }
 
 // Ref returns the reference to the pod.

@@ -25,7 +25,7 @@ func (s *Store) PutPod(old, now *Pod) {
 	}
 	s.setPod(old, now)
 	if s.Undo.Recording() {
-		s.Undo.Record(func() { s.indexPod(now, old) })
+		s.recordPodChange(old, now)
 	}
 	s.progress++
 	for _, p := range versions {

@@ -27,6 +27,12 @@ func (l *Log) Begin() {
 // Recording reports whether changes may yet be rolled back.
 func (l *Log) Recording() bool { return len(l.marks) > 0 }
 
+// Depth returns the number of calls of Begin that are not yet rolled back.
+func (l *Log) Depth() int { return len(l.marks) }
+
+// Len returns the number of changes that are recorded.
+func (l *Log) Len() int { return len(l.reversals) }
+
 // Record notes how to reverse a change. Call it only while recording.
 func (l *Log) Record(reverse func()) { l.reversals = append(l.reversals, reverse) }
 

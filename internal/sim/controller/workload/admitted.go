@@ -11,15 +11,23 @@ import (
 	"github.com/berth-sched/berth/internal/sim/undo"
 )
 
-// admittedPods is a cache of one admitted pod of each ReplicaSet. It outlasts steps that change nothing that
-// admission reads, such as drains. It is rolled back with the warnings that admitting those pods gave.
+// admittedPods is a cache of one admitted pod of each ReplicaSet. It outlasts the steps and the rollbacks
+// that change nothing that admission reads, such as drains and losses of nodes.
 type admittedPods struct {
-	undo.Map[kube.Ref, *v1.Pod]
+	byOwner  map[kube.Ref]*v1.Pod
 	outdated bool
 }
 
-func newAdmittedPods(log *undo.Log) admittedPods {
-	return admittedPods{Map: undo.NewMap[kube.Ref, *v1.Pod](log)}
+func newAdmittedPods() admittedPods { return admittedPods{byOwner: map[kube.Ref]*v1.Pod{}} }
+
+// add takes a pod that was admitted when the log had a length. If admitting it has recorded
+// anything, such as a warning, a rollback takes that back, and the next pod must be admitted again.
+func (a *admittedPods) add(owner kube.Ref, pod *v1.Pod, log *undo.Log, length int) {
+	byOwner := a.byOwner
+	byOwner[owner] = pod
+	if log.Recording() && (a.outdated || log.Len() > length) {
+		log.Record(func() { delete(byOwner, owner) })
+	}
 }
 
 // objectChanged takes any change to bear on admission, except to a budget or to a node that keeps its labels.
@@ -33,8 +41,8 @@ func (a *admittedPods) objectChanged(old, now *store.Object) {
 	}
 }
 
-func (a *admittedPods) dropIfOutdated(log *undo.Log) {
+func (a *admittedPods) dropIfOutdated() {
 	if a.outdated {
-		*a = newAdmittedPods(log)
+		*a = newAdmittedPods()
 	}
 }

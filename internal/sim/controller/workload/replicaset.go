@@ -40,18 +40,18 @@ func (c *Controller) syncReplicaSet(o *store.Object) {
 // a quota it gives the same result for every replica, so the first pod is admitted and the others are copies.
 func (c *Controller) nextReplica(o *store.Object) (*v1.Pod, error) {
 	// The model may be from a ReplicaSet of that name which was only made to ask about its next pod.
-	if model, ok := c.admitted.Get(o.Ref); ok && metav1.IsControlledBy(model, o.Value) {
+	if model := c.admitted.byOwner[o.Ref]; model != nil && metav1.IsControlledBy(model, o.Value) {
 		value := new(*model)
 		value.Name = ""
 		c.store.FillIdentity(value)
 		return value, nil
 	}
-	value := podFromTemplate(o, o.Template(), "", nil)
+	value, logged := podFromTemplate(o, o.Template(), "", nil), c.store.Undo.Len()
 	if err := c.store.Admit(value); err != nil {
 		return nil, err
 	}
 	if len(c.store.List(kube.KindResourceQuota, o.Ref.Namespace)) == 0 {
-		c.admitted.Set(o.Ref, new(*value))
+		c.admitted.add(o.Ref, new(*value), c.store.Undo, logged)
 	}
 	return value, nil
 }

@@ -117,7 +117,7 @@ func New(s *store.Store, claims VolumeClaims, scheduler Scheduler, operators Ope
 		rolling:            undo.NewSet[kube.Ref](s.Undo),
 		frozen:             undo.NewSet[kube.Ref](s.Undo),
 		backoffs:           undo.NewMap[backoffKey, backoff](s.Undo),
-		admitted:           newAdmittedPods(s.Undo),
+		admitted:           newAdmittedPods(),
 		podIndexes:         map[kube.Ref]*podIndex{},
 		orphanSets:         map[kube.Ref]bool{},
 		missingReplicaSets: map[kube.Ref][]kube.Ref{},
@@ -165,7 +165,7 @@ func (c *Controller) Sync() bool {
 
 // Edited refuses a step that asks for too many pods, and has workloads adopt orphans.
 func (c *Controller) Edited(written []kube.Ref) {
-	c.admitted.dropIfOutdated(c.store.Undo)
+	c.admitted.dropIfOutdated()
 	c.store.Fail(c.checkPodsWanted(written))
 	if c.store.Err() == nil {
 		c.adoptOrphans(written)
@@ -175,7 +175,7 @@ func (c *Controller) Edited(written []kube.Ref) {
 // AtRest drops what was worked out on the way.
 func (c *Controller) AtRest() {
 	c.work = newWork()
-	c.admitted.dropIfOutdated(c.store.Undo)
+	c.admitted.dropIfOutdated()
 }
 
 // workloads returns them all, each Deployment after its ReplicaSets.
