@@ -39,6 +39,7 @@ func (c Copies) Place(pending *v1.Pod, most int) (placed int) {
 			break
 		}
 		e.log.copies = append(e.log.copies, e.cluster.Copy(model))
+		e.work.took[replicaCopied]++
 	}
 	return placed
 }

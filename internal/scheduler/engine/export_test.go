@@ -13,6 +13,15 @@ func (e *Engine) LimitShapes(limit int) {
 	e.shapes.recent.limit, e.shapes.tabled.limit = 2*limit, limit
 }
 
+// AllPaths adds to Paths those that are taken between decisions.
+func (e *Engine) AllPaths() map[string]int {
+	counts, took := e.Paths(), &e.work.took
+	counts["group shared by shapes"] = took[groupSharedByShapes]
+	counts["freed nodes skipped after a rollback"] = took[freedNodesSkipped]
+	counts["replica copied"] = took[replicaCopied]
+	return counts
+}
+
 // Compiled returns a pod's program, to be compared with a later one.
 func (e *Engine) Compiled(pod *v1.Pod) *framework.Program { return e.ProgramOf(pod).program }
 

@@ -93,7 +93,7 @@ func eachHistory(t *testing.T, paths []string, run func(*history)) {
 			mu.Lock()
 			defer mu.Unlock()
 			took[histories]++
-			for path, count := range h.warm.Paths() {
+			for path, count := range h.warm.AllPaths() {
 				took[path] += count
 			}
 		})
@@ -283,8 +283,11 @@ func (h *history) requireCounts(x engine.Explanation) {
 }
 
 func TestNoPodStaysUnschedulableThatAChangeHasHelped(t *testing.T) {
-	eachHistory(t, nil, func(h *history) {
+	eachHistory(t, []string{"group shared by shapes", "freed nodes skipped after a rollback"}, func(h *history) {
 		for step := range 40 {
+			if step%4 == 3 {
+				h.tryWithoutAPod()
+			}
 			for range 1 + h.random.IntN(3) {
 				h.cluster.Change().Apply(h.warm)
 			}
@@ -293,6 +296,7 @@ func TestNoPodStaysUnschedulableThatAChangeHasHelped(t *testing.T) {
 				for range 1 + h.random.IntN(4) {
 					h.set(h.cluster.Replica(pod))
 				}
+				h.set(h.inAnotherWorkload(pod))
 			}
 			h.drain()
 			fresh := h.fresh()
@@ -304,6 +308,25 @@ func TestNoPodStaysUnschedulableThatAChangeHasHelped(t *testing.T) {
 			}
 		}
 	})
+}
+
+// inAnotherWorkload returns a pod with the same spec, and the labels and owner of another.
+func (h *history) inAnotherWorkload(pod *v1.Pod) *v1.Pod {
+	like, other := h.cluster.Replica(pod), h.cluster.NewPod()
+	like.Labels, like.OwnerReferences = other.Labels, other.OwnerReferences
+	return like
+}
+
+// tryWithoutAPod lets the unschedulable pods take the room of some pod, and rolls that back.
+func (h *history) tryWithoutAPod() {
+	defer h.warm.Begin().Rollback()
+	pods := h.cluster.Pods()
+	h.warm.Remove(pods[h.random.IntN(len(pods))])
+	for range 20 {
+		if pod, ok := h.warm.Next(); ok {
+			h.warm.Record(h.warm.Decide(pod))
+		}
+	}
 }
 
 func (h *history) drain() {

@@ -1,6 +1,6 @@
 package engine
 
-// A path is one of the engine's fast paths, or a fallback from one.
+// A path is one of the engine's fast paths, or a fallback from one. Those before decisionPaths are taken within a decision.
 type path int
 
 const (
@@ -22,15 +22,22 @@ const (
 	refusalReused
 	tablesPassedOn
 	shapeDropped
+	decisionPaths
+)
+
+const (
+	groupSharedByShapes = decisionPaths + iota
+	freedNodesSkipped
+	replicaCopied
 	paths
 )
 
 type pathCounts [paths]int
 
-// Paths says how often the engine took each of its fast paths, and each way out
+// Paths says how often decisions took each of their fast paths, and each way out
 // of one. A test that compares answers proves nothing about a path that stays at 0.
 func (e *Engine) Paths() map[string]int {
-	names := [paths]string{
+	names := [decisionPaths]string{
 		searched:                  "search",
 		askedByTraits:             "Shared part asked by traits",
 		askedNodeByNode:           "Shared part asked node by node",
@@ -50,7 +57,7 @@ func (e *Engine) Paths() map[string]int {
 		tablesPassedOn:            "tables passed to another shape",
 		shapeDropped:              "shape dropped",
 	}
-	counts := make(map[string]int, paths)
+	counts := make(map[string]int, len(names))
 	for p, name := range names {
 		counts[name] = e.work.took[p]
 	}

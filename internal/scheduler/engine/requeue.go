@@ -174,6 +174,9 @@ func (e *Engine) restoreRequeueState(saved requeueState) {
 	if !saved.caughtUp {
 		return
 	}
+	if u.cursor != e.cluster.FreedNodes.End() && len(u.all) > 0 {
+		e.work.took[freedNodesSkipped]++
+	}
 	u.cursor = e.cluster.FreedNodes.End()
 	if u.tries == saved.tries {
 		return

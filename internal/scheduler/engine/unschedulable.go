@@ -109,6 +109,9 @@ func (e *Engine) markUnschedulable(p *entry, f *Failure, outdated bool) {
 			u.withClaims = append(u.withClaims, g)
 		}
 	}
+	if g.shape != s {
+		e.work.took[groupSharedByShapes]++
+	}
 	p.group, p.untried = g, claims && s.currentProgram(e.cluster).PreEnqueueFailed
 	g.pods.push(p)
 	e.setTriggers(g, f)

@@ -4,7 +4,7 @@ package store
 // before the Try in one step, so that those in between are neither kept in memory nor indexed again.
 type podChange struct {
 	before, latest *Pod
-	depth          int // of the undo log
+	depth          int // of the undo log, or 0 once it is rolled back
 }
 
 func (s *Store) recordPodChange(old, now *Pod) {
@@ -22,6 +22,7 @@ func (s *Store) changeOf(p *Pod) *podChange {
 	}
 	change := &podChange{before: p, depth: s.Undo.Depth()}
 	s.Undo.Record(func() {
+		change.depth = 0
 		if change.before != change.latest {
 			s.indexPod(change.latest, change.before)
 		}
