@@ -35,9 +35,12 @@ func (s *search) passesAll(c candidate) bool {
 // repair looks for an addition that makes a candidate pass. It tries a few at each of a series of rising prices.
 func (s *search) repair(c candidate, least float64) (repaired bool) {
 	const growth = 1.5
-	triesAtPrice, tries := 4, 0
+	triesAtPrice, tries, orders := 4, 0, s.quickOrders
 	if s.spent(1) || s.effort.fewReplays {
 		triesAtPrice = 2
+	}
+	if s.effort.fewReplays {
+		orders = func() int { return 1 } // the one that the candidate has just failed
 	}
 	for _, m := range s.additionsTo(c) {
 		switch price := -m.saving; {
@@ -45,7 +48,7 @@ func (s *search) repair(c candidate, least float64) (repaired bool) {
 			continue
 		case s.cost(c)+price >= s.limit() || s.ctx.Err() != nil:
 			return false
-		case s.effort.fewReplays && s.acceptAfter(m.applyTo(c), 1), !s.effort.fewReplays && s.accept(m.applyTo(c)):
+		case s.acceptAfter(m.applyTo(c), orders()):
 			return true
 		}
 		if tries++; tries%triesAtPrice == 0 {

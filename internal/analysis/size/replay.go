@@ -25,7 +25,7 @@ type replayer struct {
 	// orders are their numbers. The first hard of them have failed some candidate, the latest first.
 	orders   []int
 	hard     int
-	tried    map[int]bool // with any candidate
+	tried    map[int]bool // the orders that some candidate has been replayed in
 	verdicts map[string]*verdict
 	// work counts decisions.
 	work int

@@ -20,7 +20,7 @@ type effort struct {
 	decisions int
 	// quick is how many orders make a candidate worth going on from, orders how many an answer passes, and seeds how many simulations.
 	quick, orders, seeds int
-	// fewReplays is set for so many pods that the effort allows only some dozens. The search
+	// fewReplays is set for so many pods that the effort allows only some dozens of replays. The search
 	// then looks for the orders that refute a candidate before it spends replays on small savings or on known orders.
 	fewReplays bool
 }
@@ -146,11 +146,12 @@ func (s *search) converge(mixes []*mix) {
 }
 
 // accept makes a candidate the best if it passes the hardest orders known.
-func (s *search) accept(c candidate) bool {
-	return s.acceptAfter(c, min(s.effort.quick+s.hard/2, 3*s.effort.quick))
-}
+func (s *search) accept(c candidate) bool { return s.acceptAfter(c, s.quickOrders()) }
 
-// acceptAfter is accept with a number of those orders.
+// quickOrders grows with the number of orders that have refuted some candidate.
+func (s *search) quickOrders() int { return min(s.effort.quick+s.hard/2, 3*s.effort.quick) }
+
+// acceptAfter makes a candidate the best if it passes a number of orders, the hardest known.
 func (s *search) acceptAfter(c candidate, orders int) bool {
 	if s.cost(c) < s.floor || c.nodes() > sim.MaxNodes || !s.passes(c, orders) {
 		return false
