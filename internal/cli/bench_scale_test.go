@@ -109,8 +109,8 @@ func writeCluster(b *testing.B, nodes, pendingPercent int) clusterFile {
 			pending++
 		}
 		priority := i / len(rules) % 3
-		spec := fmt.Sprintf(`%s"priorityClassName":"class-%d","containers":[{"name":"c","image":"app","resources":{"requests":{"cpu":%q,"memory":"256Mi"}}}]`,
-			strings.ReplaceAll(rule, "APP", app), priority, cpu)
+		spec := fmt.Sprintf(`%s"priorityClassName":"class-%d","containers":[{"name":"c","image":%q,"resources":{"requests":{"cpu":%q,"memory":"256Mi"}}}]`,
+			strings.ReplaceAll(rule, "APP", app), priority, app, cpu)
 		fmt.Fprintf(&text, `{"apiVersion":"apps/v1","kind":"ReplicaSet","metadata":{"name":%[1]q,"uid":%[1]q},"spec":{"replicas":%[2]d,"selector":{"matchLabels":{"app":%[1]q}},`+
 			`"template":{"metadata":{"labels":{"app":%[1]q}},"spec":{%[3]s}}},"status":{"replicas":%[2]d}}`, app, replicas, spec)
 		for j := range replicas {

@@ -16,7 +16,6 @@ func (e *Engine) LimitShapes(limit int) {
 // AllPaths adds to Paths those that are taken between decisions.
 func (e *Engine) AllPaths() map[string]int {
 	counts, took := e.Paths(), &e.work.took
-	counts["group shared by shapes"] = took[groupSharedByShapes]
 	counts["freed nodes skipped after a rollback"] = took[freedNodesSkipped]
 	counts["replica copied"] = took[replicaCopied]
 	return counts

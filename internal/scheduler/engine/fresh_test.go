@@ -283,7 +283,7 @@ func (h *history) requireCounts(x engine.Explanation) {
 }
 
 func TestNoPodStaysUnschedulableThatAChangeHasHelped(t *testing.T) {
-	eachHistory(t, []string{"group shared by shapes", "freed nodes skipped after a rollback"}, func(h *history) {
+	eachHistory(t, []string{"freed nodes skipped after a rollback"}, func(h *history) {
 		for step := range 40 {
 			if step%4 == 3 {
 				h.tryWithoutAPod()
@@ -293,10 +293,10 @@ func TestNoPodStaysUnschedulableThatAChangeHasHelped(t *testing.T) {
 			}
 			if step%3 == 0 {
 				pod := h.cluster.NewPod()
+				h.set(h.inAnotherWorkload(pod))
 				for range 1 + h.random.IntN(4) {
 					h.set(h.cluster.Replica(pod))
 				}
-				h.set(h.inAnotherWorkload(pod))
 			}
 			h.drain()
 			fresh := h.fresh()

@@ -26,8 +26,7 @@ const (
 )
 
 const (
-	groupSharedByShapes = decisionPaths + iota
-	freedNodesSkipped
+	freedNodesSkipped = decisionPaths + iota
 	replicaCopied
 	paths
 )

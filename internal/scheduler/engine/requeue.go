@@ -8,7 +8,7 @@ import (
 // active queue. Next calls it. The only other ways back are a change to the pod itself or to its
 // nomination (enqueue), and Retry.
 //
-// Unschedulable pods wait in groups that the filters treat alike (unschedulable.go). Three things can help a group:
+// Unschedulable pods wait in groups of one shape (unschedulable.go). Three things can help a group:
 // a change to its claims, a change among the pods that a Shared filter reads, and room on a node.
 // Each marks the groups that it may help as due for another try, as a queueing hint does upstream.
 // The first pod of a due group is then decided again, and requeued only if the decision changes
@@ -133,17 +133,13 @@ func (e *Engine) requeueFirst(g *shapeGroup) {
 	e.unschedulable.tries++
 	g.lastTry = e.unschedulable.tries
 	p := g.pods.head()
-	s := e.shapes.of(&p.Pod)
-	// A pod that has come to need a device is like no other.
-	reshaped := groupKeyOf(s, g.owner) != g.groupKey || s.Devices != nil && g.owner == nil
+	reshaped := e.shapes.of(&p.Pod) != g.shape
 	switch {
 	case p.untried && (reshaped || !g.shape.currentProgram(e.cluster).PreEnqueueFailed):
 		e.move(p, active) // it has had no attempt yet, and gets one even if that fails
 		return
 	case reshaped: // a new selector tells the pods apart, or an old one is gone
-		for !g.isEmpty() {
-			e.markUnschedulable(g.pods.head(), nil, true)
-		}
+		e.splitByShape(g)
 		return
 	}
 	a := e.attempt(&p.Pod)
@@ -155,6 +151,19 @@ func (e *Engine) requeueFirst(g *shapeGroup) {
 	}
 	g.requeueOnAnyChange = false
 	e.setTriggers(g, d.Failure)
+}
+
+// splitByShape ends a group before it puts any of its pods back, so that those whose shape is unchanged form a new one, which is due.
+func (e *Engine) splitByShape(g *shapeGroup) {
+	var pods []*entry
+	for !g.isEmpty() {
+		p := g.pods.head()
+		pods = append(pods, p)
+		e.move(p, popped)
+	}
+	for _, p := range pods {
+		e.markUnschedulable(p, nil, true)
+	}
 }
 
 // requeueState is what a rollback needs to spare the unschedulable pods a check of every node that it frees.

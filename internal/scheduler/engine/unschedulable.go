@@ -5,8 +5,6 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/berth-sched/berth/internal/scheduler/cache"
-	"github.com/berth-sched/berth/internal/scheduler/framework"
 	"github.com/berth-sched/berth/internal/scheduler/nodeset"
 )
 
@@ -32,30 +30,15 @@ type unschedulablePods struct {
 	freed []nodeset.ID // scratch
 }
 
-// A groupKey is equal for pods that every filter treats alike.
 type groupKey struct {
-	spec    *cache.Spec
-	profile *framework.Profile
-	only    *shape // set unless the filters read nothing of the pod but its spec
-	owner   *entry // set for a pod that has a target node, a nomination or claims, and so is like no other
+	shape *shape
+	owner *entry // set for a pod that has a target node, a nomination or claims, and so is like no other
 }
 
-// groupKeyOf leaves out the Services and the controller of a pod wherever only scorers read them.
-// The pods of many workloads then wait as one group, and a change is checked once for them all.
-func groupKeyOf(s *shape, owner *entry) groupKey {
-	key := groupKey{spec: s.Spec, profile: s.profile, owner: owner}
-	hardDefaults := slices.ContainsFunc(s.profile.DefaultSpread, func(c cache.SpreadConstraint) bool { return c.Hard })
-	if owner != nil || hardDefaults || len(s.SelectingTerms) > 0 || (SpecView{s.Spec}).MayCount(s.Labels) {
-		key.only = s
-	}
-	return key
-}
-
-// A shapeGroup is unschedulable pods that get the same refusals, so that one can be tried for all.
+// A shapeGroup is unschedulable pods that get the same answers, so that one can be tried for all.
 type shapeGroup struct {
 	groupKey
-	shape *shape // of the pod that came first
-	pods  queue
+	pods queue
 
 	slot                 int // its index in all
 	isClusterWide, isDue bool
@@ -93,26 +76,22 @@ func (e *Engine) Unschedulable() []*v1.Pod {
 // markUnschedulable puts a pod in its group. If the failure is outdated or nil, the next requeueHelped tries the group again.
 func (e *Engine) markUnschedulable(p *entry, f *Failure, outdated bool) {
 	e.move(p, unschedulable)
-	s := e.shapes.of(&p.Pod)
-	claims := p.HasClaims() || s.Devices != nil
-	var owner *entry
+	key := groupKey{shape: e.shapes.of(&p.Pod)}
+	claims := p.HasClaims() || key.shape.Devices != nil
 	if p.TargetNode != "" || p.Nominated != nil || claims {
-		owner = p
+		key.owner = p
 	}
-	u, key := &e.unschedulable, groupKeyOf(s, owner)
+	u := &e.unschedulable
 	g := u.groups[key]
 	if g == nil {
-		g = &shapeGroup{groupKey: key, shape: s, slot: len(u.all)}
+		g = &shapeGroup{groupKey: key, slot: len(u.all)}
 		u.groups[key], u.all = g, append(u.all, g)
-		s.groups++
+		key.shape.groups++
 		if claims {
 			u.withClaims = append(u.withClaims, g)
 		}
 	}
-	if g.shape != s {
-		e.work.took[groupSharedByShapes]++
-	}
-	p.group, p.untried = g, claims && s.currentProgram(e.cluster).PreEnqueueFailed
+	p.group, p.untried = g, claims && key.shape.currentProgram(e.cluster).PreEnqueueFailed
 	g.pods.push(p)
 	e.setTriggers(g, f)
 	if outdated {
