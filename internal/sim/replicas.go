@@ -118,7 +118,7 @@ func (r *Room) reject(err error) bool {
 }
 
 // Fill adds replicas of a workload one at a time, without preempting, until one does not
-// fit or there are most more. Its controller is not told, so Fill must be called within
+// fit or their number reaches most. Its controller is not told, so Fill must be called within
 // [Cluster.Try], and no Run may follow it there.
 //
 // Of replicas that differ only in name, it stores the first on each node. Only the engine knows of the others.

@@ -66,7 +66,7 @@ func (f *file) resolveAliases(table aliasTable, shared *shared) {
 	for alias, value := range table {
 		words.add(alias, value)
 	}
-	// What replicas share is changed once, and is not theirs meanwhile.
+	// Replicas are detached from their models while aliases are replaced, so that no two goroutines write to the same memory.
 	all, models, nothing := slices.Clone(f.objects), sets.New[*v1.Pod](), &modelStatus{}
 	for _, r := range f.replicas {
 		models.Insert(r.model, &r.status.Pod)

@@ -47,11 +47,12 @@ const (
 type ownField struct {
 	name string
 	part part
-	// within are those of its value or, if that is a list, of each element. They are taken out of the value first.
+	// within lists such members of the field's value or, if that is a list, of each element. They are taken out of the value first.
 	within []ownField
 }
 
-// A field that Trim drops and that is not listed here costs only time.
+// ownFields lists the fields in which the replicas of a template differ. If one is
+// missing here, pods that differ in it share less, which costs time and changes no result.
 var (
 	ownFields = []ownField{
 		{"metadata", partCommon, []ownField{

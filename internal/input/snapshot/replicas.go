@@ -32,7 +32,7 @@ type modelStatus struct {
 	conditionIndexes []int
 }
 
-// share gives the pod all the lists, maps and pointers that it shares, and the rest of its spec and status with them.
+// share gives the pod its models' labels, owners, finalizers, spec and status. It keeps its node, start time and conditions.
 func (r replica) share() {
 	pod := r.pod
 	node, startTime, conditions := pod.Spec.NodeName, pod.Status.StartTime, pod.Status.Conditions

@@ -107,7 +107,8 @@ func (c *Cache) SelectedPods(k *Counter) iter.Seq[*Pod] {
 
 // CountBelow returns what the pods below a priority add to a counter on a node.
 func (c *Cache) CountBelow(k *Counter, id nodeset.ID, priority int32) (count int32) {
-	const manyPods = 512 // as on a node without limits, which may have most of the cluster's
+	// A node without limits, as berth size makes, may have most of the cluster's pods. The counter's own are then fewer.
+	const manyPods = 512
 	n := c.nodes[id]
 	add := func(p *Pod) {
 		if p.Node == n && p.Priority < priority {

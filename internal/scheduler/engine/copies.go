@@ -17,9 +17,9 @@ type Copies struct {
 // Copies returns a Copies that knows of no replica yet.
 func (e *Engine) Copies() Copies { return Copies{e, map[*cache.Node]*cache.Pod{}} }
 
-// Place is given a replica that has just been bound, as it was while pending. It decides for up to most more, and returns
-// how many it placed. It stops at one that gets no node, a reservation, or a node to which the caller has bound none.
-func (c Copies) Place(pending *v1.Pod, most int) (placed int) {
+// Place is given a replica that has just been bound, as it was while pending. It places further ones, up to a limit, and returns
+// their number. It stops at one that gets no node, needs a reservation, or gets a node to which the caller has bound none.
+func (c Copies) Place(pending *v1.Pod, limit int) (placed int) {
 	e := c.engine
 	bound := e.find(pending)
 	if bound == nil || bound.Node == nil || !e.cluster.CanCopy(&bound.Pod) {
@@ -29,7 +29,7 @@ func (c Copies) Place(pending *v1.Pod, most int) (placed int) {
 	var next cache.Pod
 	e.cluster.Track(&next, pending)
 	defer e.cluster.Untrack(&next)
-	for ; placed < most; placed++ {
+	for ; placed < limit; placed++ {
 		d := e.decide(&next)
 		if d.Node == "" || len(d.Reservations) > 0 {
 			break

@@ -189,7 +189,7 @@ func (t *nodeTree) insert(m member, key uint64) {
 	if len(leaf.members) > leafSize {
 		t.split(leaf)
 	}
-	// A cell's ranges take in those of its halves, so the cells above one that had room for the node have room too.
+	// A cell's ranges include those of its halves, so once a cell's ranges cover the node, so do those of all above it.
 	for c := leaf; c != nil && (!c.stale || c == leaf && !c.loose); c = c.parent {
 		if m.beats(c.first) {
 			c.first = m
@@ -236,7 +236,7 @@ func (t *nodeTree) split(c *cell) {
 	}
 	c.prefix, c.bit, c.halves, c.loose = prefix, highestBit(differing), [2]*cell{t.newCell(), t.newLeaf()}, true
 	c.halves[0].parent, c.halves[1].parent = c, c
-	// The first half takes over the memory, and writes only where it has been read.
+	// The first half reuses the leaf's slices, which is safe as the loop reads each element before it can be overwritten.
 	c.halves[0].members, c.halves[0].shares = c.members[:0], c.shares[:0]
 	for i, m := range c.members {
 		t.add(c.halves[c.side(t.places[m.node].key)], m, c.shares[i])

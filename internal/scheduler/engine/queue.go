@@ -67,8 +67,8 @@ func (q *queue) remove(p *entry) {
 	}
 }
 
-// place puts a pod in a free slot, or as far above or below it as the order requires. It is not container/heap,
-// whose two children and swaps would each time write to four times as many entries.
+// place puts a pod in a free slot, or as far above or below it as the order requires. Each move writes to a
+// pod's entry, which is seldom in the processor's cache, and container/heap would make four times as many.
 func (q queue) place(p queued, slot int) {
 	for slot > 0 && compareQueued(p, q[(slot-1)/fanout]) < 0 {
 		slot = q.fill(slot, (slot-1)/fanout)

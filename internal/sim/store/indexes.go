@@ -21,7 +21,7 @@ type indexes struct {
 	// down holds the names of the nodes that are not ready, and zoneSizes the number of nodes in each zone.
 	down      map[string]bool
 	zoneSizes map[Zone]int
-	// sortedNodes is nil if a node has changed since they were last asked for.
+	// sortedNodes caches the result of Nodes. Any change to a node sets it to nil.
 	sortedNodes []*v1.Node
 
 	// pods are at first in the order of the snapshot, and so of their memory, which makes going through them several times quicker.

@@ -32,7 +32,7 @@ type Pod struct {
 	// Changed is false for a pod that is just as the snapshot had it.
 	Changed bool
 
-	// change is how to take back the versions up to this one, or nil outside of a Try.
+	// change is the undo record of the Try that stored this version of the pod. It is nil outside of a Try.
 	change *podChange
 }
 

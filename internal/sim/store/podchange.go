@@ -4,7 +4,8 @@ package store
 // before the Try in one step, so that those in between are neither kept in memory nor indexed again.
 type podChange struct {
 	before, latest *Pod
-	depth          int // of the undo log, or 0 once it is rolled back
+	// depth is how deeply that Try is nested. It is 0 once the Try is rolled back.
+	depth int
 }
 
 func (s *Store) recordPodChange(old, now *Pod) {

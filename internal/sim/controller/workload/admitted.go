@@ -20,8 +20,8 @@ type admittedPods struct {
 
 func newAdmittedPods() admittedPods { return admittedPods{byOwner: map[kube.Ref]*v1.Pod{}} }
 
-// add takes a pod that was admitted when the log had a length. If admitting it has recorded
-// anything, such as a warning, a rollback takes that back, and the next pod must be admitted again.
+// add is given a pod that has just been admitted, and the length of the undo log before that. If admission has
+// recorded anything, such as a warning, a rollback takes that back, and the next pod must be admitted again.
 func (a *admittedPods) add(owner kube.Ref, pod *v1.Pod, log *undo.Log, length int) {
 	byOwner := a.byOwner
 	byOwner[owner] = pod
@@ -30,7 +30,7 @@ func (a *admittedPods) add(owner kube.Ref, pod *v1.Pod, log *undo.Log, length in
 	}
 }
 
-// objectChanged takes any change to bear on admission, except to a budget or to a node that keeps its labels.
+// objectChanged marks the cache as outdated, unless the object is a disruption budget or a node that keeps its labels.
 func (a *admittedPods) objectChanged(old, now *store.Object) {
 	switch cmp.Or(now, old).Ref.Kind {
 	case kube.KindPodDisruptionBudget:
