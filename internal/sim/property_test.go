@@ -159,6 +159,8 @@ func TestSeedsFindWhatDependsOnLuck(t *testing.T) {
 		"the first room to be freed": {nodes: 2, steps: []string{"delete pods a b"}, files: docs(
 			barePod("a", "", "3", "nodeName: node-1"), barePod("b", "", "3", "nodeName: node-2"),
 			barePod("c", "", "1", "nodeName: node-1"), barePod("p", "", "2", ""))},
+		"the first node of a DaemonSet's rollout": {nodes: 2, files: workload("DaemonSet", "agent", "", "1", ""),
+			steps: []string{"set resources ds/agent --requests cpu=100"}},
 		"pods of about one age": {steps: []string{"scale rs/web --replicas 1"}, snapshot: docs(node("n1"), node("n2"),
 			workload("ReplicaSet", "web", "replicas: 2", "1", ""), readyAt("a", "n1", "00"), readyAt("b", "n2", "03"))},
 	} {

@@ -2,7 +2,9 @@ package workload
 
 import (
 	"cmp"
+	"hash/crc32"
 	"maps"
+	"math/rand/v2"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -99,7 +101,7 @@ func (c *Controller) syncDaemonSet(o *store.Object) {
 	d := c.daemonSetOf(o)
 	outdated := d.pods.Active > d.index.revisions[d.wanted.hash]
 	if outdated && d.strategy != nil && d.roll == nil {
-		d.roll = &daemonUpdate{wanted: map[string]bool{}, busy: map[string]bool{}, due: btree.NewOrdered[string](treeDegree)}
+		d.roll = &daemonUpdate{wanted: map[string]bool{}, busy: map[string]bool{}, due: btree.New(treeDegree, updateOrder(d.store.Seed()))}
 		d.allNodes = true
 	}
 	if d.allNodes {
@@ -183,6 +185,15 @@ func (d daemonSet) deleteSurplus(node string, stay bool) (old, current *store.Po
 		}
 	}
 	return old, current
+}
+
+// updateOrder goes by name unless there is a seed. The real controller takes the nodes in the order of a map.
+func updateOrder(seed uint64) btree.LessFunc[string] {
+	if seed == 0 {
+		return cmp.Less[string]
+	}
+	rank := func(node string) uint64 { return rand.NewPCG(seed, uint64(crc32.ChecksumIEEE([]byte(node)))).Uint64() }
+	return func(a, b string) bool { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b)) < 0 }
 }
 
 // rollingUpdate starts the update of as many nodes as the strategy allows.
