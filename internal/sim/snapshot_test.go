@@ -180,3 +180,22 @@ func TestFill(t *testing.T) {
 		expect(t, "pods afterwards", podsOf(c.Result()), before)
 	}
 }
+
+func TestTheLaterOfTwoRevisionsFromOneSecondIsRolledOut(t *testing.T) {
+	for _, names := range [][2]string{{"agent-a", "agent-b"}, {"agent-b", "agent-a"}} {
+		old, updated := names[0], names[1]
+		pods := []string{
+			ownedPod(old, "DaemonSet", "agent", "app: agent, controller-revision-hash: f0, pod-template-generation: '9'", "n1"),
+			ownedPod(updated, "DaemonSet", "agent", "app: agent, controller-revision-hash: e1, pod-template-generation: '10'", "n2"),
+		}
+		if old > updated {
+			pods[0], pods[1] = pods[1], pods[0]
+		}
+		agent := workload("DaemonSet", "agent", "", "1", "") + "\nstatus: {currentNumberScheduled: 2, desiredNumberScheduled: 2}"
+		r := plan{snapshot: docs(node("n1"), node("n2"), agent, pods[0], pods[1])}.run(t)
+		expect(t, "pods", len(r.Pods), 2)
+		for _, p := range r.Pods {
+			expect(t, "the revision of "+p.Object.Name, p.Object.Labels["controller-revision-hash"], "e1")
+		}
+	}
+}

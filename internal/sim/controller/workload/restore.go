@@ -1,11 +1,14 @@
 package workload
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
+	extensionsv1beta1 "k8s.io/api/extensions/v1beta1"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-sched/berth/internal/kube"
@@ -76,7 +79,7 @@ func (c *Controller) restoreRevisions(o *store.Object, update, current string) {
 	template, pods, byRevision := o.Template(), c.store.ControlledBy(o.Ref), c.podIndexOf(o.Ref).revisions
 	var newest *store.Pod
 	for _, p := range pods.Pods.Sorted() {
-		if newest == nil || !p.CreationTimestamp.Before(&newest.CreationTimestamp) {
+		if newest == nil || compareCreation(p, newest) >= 0 {
 			newest = p
 		}
 	}
@@ -98,6 +101,16 @@ func (c *Controller) restoreRevisions(o *store.Object, update, current string) {
 	if !c.frozen.Has(o.Ref) && byRevision[r.wanted.hash] < pods.Active {
 		c.rolling.Add(o.Ref)
 	}
+}
+
+// compareCreation orders pods by age, the oldest first. Timestamps are in whole seconds,
+// so within one it goes by the generation of the template, with which a DaemonSet labels its pods.
+func compareCreation(a, b *store.Pod) int {
+	generation := func(p *store.Pod) int {
+		number, _ := strconv.Atoi(p.Labels[extensionsv1beta1.DaemonSetTemplateGenerationKey]) // 0 if it has none
+		return number
+	}
+	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(generation(a), generation(b)))
 }
 
 func (c *Controller) restoreJob(o *store.Object, value *batchv1.Job) {
